@@ -1,0 +1,1 @@
+"""A robot that learns objects by looking, touching and listening."""

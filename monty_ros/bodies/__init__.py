@@ -1,0 +1,1 @@
+"""Bodies: the ports through which the AI gets readings and performs actions."""

@@ -1,0 +1,1 @@
+"""The engine: percepts, object models, memory and learning modules."""

@@ -1,0 +1,1 @@
+"""Benchmarks and scoring: the only code that sees ground truth."""

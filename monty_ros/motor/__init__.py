@@ -1,0 +1,1 @@
+"""The motor system, shared by the twin and the hardware."""

@@ -1,0 +1,36 @@
+"""Readings: raw data from one sensor, with its stamp and the sensor's measured pose."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from monty_ros.geometry import Array
+
+
+class Intrinsics(NamedTuple):
+    """An undistorted pinhole camera, in pixels. The first pixel's centre is (0, 0)."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reading:
+    sensor: str  # which sensor of the body, such as "camera"
+    stamp: float = 0.0  # seconds on the body's clock
+    pose: Array = field(default_factory=lambda: np.eye(4))  # carries the sensor into frame_id
+    frame_id: str = "world"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CameraReading(Reading):
+    """An RGB-D frame. Its pose is that of the optical frame: z forward, x right, y down."""
+
+    depth: Array  # (H, W) float32, metres along z; 0 is no reading
+    rgb: Array | None  # (H, W, 3) uint8, registered to depth
+    intrinsics: Intrinsics
+    masks: tuple[Array, ...] | None = None  # (H, W) bool, one an object, where the user has them
+    sensor: str = "camera"

@@ -1,0 +1,1 @@
+"""Sensor modules, which turn readings into percepts."""
