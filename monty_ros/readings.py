@@ -34,3 +34,12 @@ class CameraReading(Reading):
     intrinsics: Intrinsics
     masks: tuple[Array, ...] | None = None  # (H, W) bool, one an object, where the user has them
     sensor: str = "camera"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SoundReading(Reading):
+    """A stretch of sound. Its stamp is that of the first sample."""
+
+    samples: Array  # (N,) float32, mono; full scale is 1
+    rate: int  # samples a second
+    sensor: str = "microphone"
