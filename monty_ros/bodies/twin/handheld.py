@@ -1,0 +1,27 @@
+"""The simplest body: a camera in a steady hand."""
+
+from collections.abc import Iterable
+
+from monty_ros.actions import Action, Place
+from monty_ros.bodies.twin.camera import Camera
+from monty_ros.geometry import Array, look_at
+from monty_ros.readings import Reading
+
+HEIGHT = 0.4  # metres above where it is put, at the start
+GAZE = 0.7  # metres along x to the spot that it first looks at
+
+
+class Handheld:
+    def __init__(self, camera: Camera, xyz: Array) -> None:
+        x, y, z = xyz
+        self.camera = camera
+        self.pose = look_at((x, y, z + HEIGHT), (x + GAZE, y, z))
+
+    def read(self) -> list[Reading]:
+        return [self.camera.read(self.pose)]
+
+    def perform(self, actions: Iterable[Action]) -> None:
+        for action in actions:
+            if isinstance(action, Place) and action.sensor == self.camera.name:
+                self.pose = action.pose
+        self.camera.world.tick()
