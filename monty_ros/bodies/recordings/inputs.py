@@ -1,0 +1,95 @@
+"""What kind of thing each INPUT is, and what `monty learn` calls it. Nothing here reads a file."""
+
+import os
+from collections.abc import Iterable
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+from monty_ros.errors import MontyError
+from monty_ros.names import check_name
+
+
+class Kind(Enum):
+    MESH = "a mesh (OBJ, PLY, STL, GLB)"
+    PERCEPTS = "a percept file (.npz)"
+    SCENE = "a BOP scene folder"
+
+
+# A file is known by its suffix, and a folder by what is in it. Any other folder is one of meshes.
+SUFFIXES = {
+    **dict.fromkeys((".obj", ".ply", ".stl", ".glb"), Kind.MESH),
+    ".npz": Kind.PERCEPTS,
+}
+MARKERS = {"scene_camera.json": Kind.SCENE, "depth": Kind.SCENE}
+
+# What exporters call a mesh whatever it shows. A folder that holds one lends it its own name.
+STOCK_STEMS = {"textured", "textured_simple", "nontextured", "model", "mesh", "scene", "untitled"}
+
+
+class Input(NamedTuple):
+    kind: Kind
+    path: Path
+    name: str  # of the object, if it is learned
+    source: str  # the INPUT as given
+
+
+def find_inputs(sources: Iterable[str | Path]) -> list[Input]:
+    """One input for each path, or for each mesh in a folder of them."""
+    try:
+        return [found for source in sources for found in _expand(str(source))]
+    except OSError as error:
+        raise MontyError(f"{error.filename}: {error.strerror}.") from error
+
+
+def name_inputs(sources: Iterable[str | Path], name: str | None = None) -> list[Input]:
+    """The inputs to learn, each once. They share a name only if the user gave it."""
+    inputs = list({found.path.resolve(): found for found in find_inputs(sources)}.values())
+    if name is not None:
+        if len({found.source for found in inputs}) < len(inputs):
+            raise MontyError("--name is for one object, not for a folder of several meshes.")
+        return [found._replace(name=check_name(name)) for found in inputs]
+    named: dict[str, Input] = {}
+    for found in inputs:
+        found = found._replace(name=check_name(found.name))
+        if (other := named.setdefault(found.name, found)) is not found:
+            raise MontyError(
+                f"{other.path} and {found.path} would both be named {found.name!r}. "
+                "Learn them one at a time, each with its own --name."
+            )
+    return list(named.values())
+
+
+def _expand(source: str) -> list[Input]:
+    path = Path(source)
+    if not source or not path.exists():
+        raise MontyError(f"{source}: No such file or directory.")
+    if not path.is_dir():
+        if kind := SUFFIXES.get(path.suffix.lower()):
+            return [Input(kind, path, path.stem, source)]
+    else:
+        own_name = Path(os.path.normpath(path.absolute())).name
+        for marker, kind in MARKERS.items():
+            if (path / marker).exists():
+                return [Input(kind, path, own_name, source)]
+        if meshes := _name_meshes(path, own_name):
+            return [Input(Kind.MESH, mesh, name, source) for mesh, name in meshes]
+    kinds = ", ".join(kind.value for kind in Kind)
+    raise MontyError(f"{source}: an input must be {kinds} or a folder of meshes.")
+
+
+def _name_meshes(folder: Path, own_name: str) -> list[tuple[Path, str]]:
+    named = [(mesh, mesh.stem) for mesh in _meshes(folder)]
+    if named and all(stem.lower() in STOCK_STEMS for _, stem in named):
+        return [(mesh, own_name) for mesh, _ in named]
+    folders = filter(Path.is_dir, _listing(folder))
+    return named + [(mesh, inner.name) for inner in folders for mesh in _meshes(inner)]
+
+
+def _meshes(folder: Path) -> list[Path]:
+    paths = _listing(folder)
+    return [p for p in paths if SUFFIXES.get(p.suffix.lower()) is Kind.MESH and not p.is_dir()]
+
+
+def _listing(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
