@@ -1,0 +1,45 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "monty_ros"
+TEST = ["pytest>=7.4"]
+LINT = ["import-linter>=2.1", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
+
+# ROS tools look for these under share/. The code itself reads the copies inside the package.
+shared = [path for folder in ("config", "launch", "urdf") for path in Path(folder).rglob("*.*")]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="A robot that learns objects by looking, touching and listening",
+    maintainer="monty_ros maintainers",
+    maintainer_email="maintainers@example.org",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["share/config/**/*.*", "share/urdf/**/*.*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *((f"share/{NAME}/{path.parent}", [str(path)]) for path in sorted(shared)),
+    ],
+    install_requires=[
+        "numba>=0.59",
+        "numpy>=1.26",
+        "opencv-python-headless>=4.8",
+        "pillow>=10.2",
+        "platformdirs>=4",
+        "pybullet>=3.2.7",
+        "PyYAML>=6",
+        "rich>=13",
+        "scipy>=1.11",
+        "soundfile>=0.12",
+        "transforms3d>=0.4.2",
+        "trimesh>=4.6",
+        "typer>=0.16",
+    ],
+    extras_require={"test": TEST, "dev": TEST + LINT},
+    entry_points={"console_scripts": ["monty = monty_ros.cli.main:main"]},
+    zip_safe=False,
+)
