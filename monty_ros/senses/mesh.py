@@ -23,7 +23,7 @@ class Paint(NamedTuple):
         height, width, _ = self.texture.shape
         column = np.floor(blend[:, 0] * width).astype(int) % width
         row = np.floor((1 - blend[:, 1]) * height).astype(int) % height
-        return self.texture.reshape(-1, 3).take(row * width + column, axis=0)
+        return np.asarray(self.texture.reshape(-1, 3).take(row * width + column, axis=0))
 
 
 @dataclass(frozen=True, eq=False)
