@@ -36,7 +36,7 @@ setup(
         "scipy>=1.11",
         "soundfile>=0.12",
         "transforms3d>=0.4.2",
-        "trimesh>=4.6",
+        "trimesh>=4.8.3",
         "typer>=0.16",
     ],
     extras_require={"test": TEST, "dev": TEST + LINT},

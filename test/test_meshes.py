@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 import trimesh
@@ -118,6 +120,21 @@ def test_a_textured_ply_in_millimetres(tmp_path, texture):
     assert_red_above_blue(read_mesh(path, "mm"))
 
 
+def test_a_binary_ply_of_mixed_polygons(tmp_path):
+    fields = "".join(f"property float {axis}\n" for axis in "xyz")
+    header = (
+        f"ply\nformat binary_little_endian 1.0\nelement vertex 5\n{fields}"
+        "element face 2\nproperty list uchar uint vertex_indices\nend_header\n"
+    )
+    vertices = np.random.default_rng(0).random((5, 3), "f4").tobytes()
+    whole = header.encode() + vertices + struct.pack("<B4IB3I", 4, 0, 1, 2, 3, 3, 0, 1, 4)
+    (tmp_path / "a.ply").write_bytes(whole)
+    assert read_mesh(tmp_path / "a.ply").faces.tolist() == [[0, 1, 2], [0, 2, 3], [0, 1, 4]]
+    (tmp_path / "a.ply").write_bytes(whole[:-1])
+    with pytest.raises(MontyError, match="cut off"):
+        read_mesh(tmp_path / "a.ply")
+
+
 def test_a_glb_scene_is_put_together(tmp_path, texture):
     write(tmp_path / "a.mtl", f"newmtl m\nmap_Kd {texture}\n")
     square = trimesh.load_mesh(write(tmp_path / "a.obj", "mtllib a.mtl\n" + TEXTURED))
@@ -130,6 +147,9 @@ def test_a_glb_scene_is_put_together(tmp_path, texture):
     mesh = read_mesh(tmp_path / "a.glb")
     assert set(mesh.vertices[:, 2].round(6)) == {0.2, 0.3}
     assert_red_above_blue(mesh)
+    (tmp_path / "b.glb").write_bytes((tmp_path / "a.glb").read_bytes().replace(b"PNG", b"???"))
+    with pytest.raises(MontyError, match="damaged"):
+        read_mesh(tmp_path / "b.glb")
 
 
 def test_what_a_mesh_names_must_be_there(tmp_path, caplog):

@@ -2,8 +2,10 @@
 
 import codecs
 import io
+import json
 import logging
 import re
+import struct
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -18,6 +20,13 @@ MAX_FACES = 5_000_000
 MAX_TEXTURE_PIXELS = 8192**2
 
 CUT_OFF = "the file is cut off. Copy or export it again."
+
+_PLY_BYTES = {
+    **dict.fromkeys(b"char uchar int8 uint8".split(), 1),
+    **dict.fromkeys(b"short ushort int16 uint16".split(), 2),
+    **dict.fromkeys(b"int uint float int32 uint32 float32".split(), 4),
+    **dict.fromkeys(b"double float64 int64 uint64".split(), 8),
+}
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +116,8 @@ def _parse_obj(data: bytes, assets: _Assets) -> Any:
     scene = _load(text, "obj", assets, skip_materials=unpainted)
     # Vertices come before faces, so a cut between two lines shows only as vertices left over.
     used, listed = sum(len(part.vertices) for part in scene.geometry.values()), text.count("\nv ")
-    if used < listed * (0.75 if text.endswith("\n") else 0.99):
+    loose = max(0.05 * listed, 16) if text.endswith("\n") else 0.01 * listed
+    if listed - used > loose and "\nl " not in text:  # lines use vertices too
         raise MontyError(
             f"its faces use only {used:,} of its {listed:,} vertices, so it looks cut off. "
             "Export it again, without loose vertices."
@@ -149,9 +159,33 @@ def _parse_ply(data: bytes, assets: _Assets) -> Any:
         short = len(last.split()) < len(before.rpartition(b"\n")[2].split())
         if before.count(b"\n") + 2 < sum(counts.values()) or (short and body[-1:] != b"\n"):
             raise MontyError(CUT_OFF)
+    elif counts.get(b"face"):
+        header, body = _triangulate(header, body, counts)
     if len(re.findall(rb"(?i)comment +TextureFile", header)) > 1:
         raise MontyError("a PLY can have only one texture here. Export it as OBJ or GLB.")
     return _load(_text(header).encode(errors="replace") + end + body, "ply", assets)
+
+
+def _triangulate(header: bytes, body: bytes, counts: dict[bytes, int]) -> tuple[bytes, bytes]:
+    """Blender writes faces of mixed sizes to a binary PLY, where trimesh wants them all alike."""
+    before, _, faces = header.partition(b"element face")
+    layout = re.fullmatch(rb" \d+(\s+property list uchar u?int \w+\s+)", faces)
+    if not layout or list(counts) != [b"vertex", b"face"]:
+        return header, body
+    types = re.findall(rb"\nproperty (\w+)", before)
+    start = body.index(b"\n") + 1 + counts[b"vertex"] * sum(_PLY_BYTES[name] for name in types)
+    if len(body) - start == 13 * counts[b"face"]:  # triangles already
+        return header, body
+    stream, triangles = io.BytesIO(body[start:]), bytearray()
+    for _ in range(counts[b"face"]):
+        size = 4 * int.from_bytes(stream.read(1), "big")
+        if not 0 < len(corners := stream.read(size)) == size:
+            raise MontyError(CUT_OFF)
+        for second in range(4, size - 4, 4):
+            triangles += b"\3" + corners[:4] + corners[second : second + 8]
+        check_faces(len(triangles) // 13)
+    header = b"%belement face %d%b" % (before, len(triangles) // 13, layout[1])
+    return header, body[:start] + triangles
 
 
 def _parse_stl(data: bytes, assets: _Assets) -> Any:
@@ -165,8 +199,19 @@ def _parse_stl(data: bytes, assets: _Assets) -> Any:
 
 
 def _parse_glb(data: bytes, assets: _Assets) -> Any:
-    if data.startswith(b"glTF") and len(data) < int.from_bytes(data[8:12], "little"):
+    magic, _, length, json_length = struct.unpack_from("<4s3I", data)
+    if magic == b"glTF" and len(data) < length:
         raise MontyError(CUT_OFF)
+    header, binary = json.loads(data[20 : 20 + json_length]), memoryview(data)[28 + json_length :]
+    for extension in header.get("extensionsRequired", ()):
+        if re.search("compression|basisu|quantization", extension):
+            raise MontyError(f"it needs {extension}. Export it without compression.")
+    for image in header.get("images", ()):
+        if "bufferView" in image:
+            view = header["bufferViews"][image["bufferView"]]
+            check_texture(
+                Image.open(io.BytesIO(binary[view.get("byteOffset", 0) :][: view["byteLength"]]))
+            )
     return _load(data, "glb", assets)
 
 

@@ -59,7 +59,7 @@ def _paint(part: Any, first_face: int, textures: dict[int, Array]) -> Paint | No
     visual, material = part.visual, getattr(part.visual, "material", None)
     image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
     # Where there are coordinates and no texture, trimesh makes up one of 2 x 2 pixels.
-    if image is not None and image.format and visual.uv is not None:
+    if image is not None and (image.format or image.size != (2, 2)) and visual.uv is not None:
         if id(image) not in textures:
             check_texture(image)
             image.thumbnail((TEXTURE_SIZE, TEXTURE_SIZE))
