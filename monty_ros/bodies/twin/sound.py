@@ -125,7 +125,8 @@ class Microphone:
         spectrum *= self._colour / (1 + 1j * self._hertz / corner) ** 2
         spectrum *= 0.3 / max(distance, 0.05) + self.acoustics.echo * self._room
         first = self._heard if stamp is None else max(round(stamp * self.rate), self._heard)
-        self._rings.append((first, 0.15 * force * np.fft.irfft(spectrum)))
+        fade = np.clip(np.linspace(4, -1, 2 * len(time)), 0, 1)  # the filters ring ahead, and wrap
+        self._rings.append((first, 0.15 * force * fade * np.fft.irfft(spectrum)))
 
     def read(self, stamp: float, seconds: float = 0.1, motor_speed: float = 0.0) -> SoundReading:
         """The sound from `stamp` on, with the motors at a share of their full speed."""
