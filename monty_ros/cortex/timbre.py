@@ -32,10 +32,11 @@ UNDER = 4.0  # dB under its floor at which an unheard level is taken to lie
 FEW_BANDS = 8  # fewer than these in common give only a share of the evidence
 
 # For envelope, traits and modes. Distances are logs of squared distances.
-USUAL = np.array([0.4, 0.3, -0.7])  # the spread of an object's knocks, until it has shown its own
-TIGHTEST = np.array([-0.4, -0.4, -1.7])  # knocks in one sitting are more alike than the next is
+USUAL = np.array([0.4, 0.15, -0.7])  # the spread of an object's knocks, until it has shown its own
+TIGHTEST = np.array([-0.4, -0.7, -1.7])  # knocks in one sitting are more alike than the next is
 CHOICE = np.array([9.0, 9.0, 7.0])  # nats a unit of distance, between objects
 FAMILIARITY = np.array([5.0, 4.0, 11.5])  # likewise, against something unknown
+MARGIN, TRUSTED_MARGIN = 2.6, 2.4  # nats at half an object's spread; more as knocks add up
 USUAL_KNOCKS = 2.2  # how many knocks that prior spread is worth
 USUAL_FREEDOM = 15  # and how many the prior covariance of traits is
 
@@ -62,7 +63,7 @@ class Timbres:
         fit = _fit(distance, spread)
         # The stranger to fear is one much like the best fit, so that alone is weighed against it.
         best = fit.argmax()
-        margin = 3.2 + 2.0 * _trust(len(self._knocks[heard[best]]))
+        margin = MARGIN + TRUSTED_MARGIN * _trust(len(self._knocks[heard[best]]))
         familiar = min(margin + (spread[best] / 2 - distance[best]) @ FAMILIARITY, CEILING)
         evidence[heard] = np.maximum(familiar + fit - fit[best], FLOOR)
         return np.asarray(shares * evidence)
@@ -91,7 +92,7 @@ class Timbres:
         levels = _filled(levels[:, cells]) @ _envelope_metric(cells.tobytes())
         traits = _filled(traits[:, known]) @ _metric(self._covariance, known)
         distances = np.column_stack(
-            [_distances(levels, 0.3), _distances(traits, 1.5), _mode_distances(sounds[:, MODES])]
+            [_distances(levels, 0.3), _distances(traits, 0.7), _mode_distances(sounds[:, MODES])]
         )
         trust = _trust(len(sounds) - 1)
         own = np.maximum(distances[1:], TIGHTEST).mean(0) if trust else USUAL
@@ -148,16 +149,18 @@ def _traits(sounds: Array) -> Array:
     breadth = np.sqrt((mass.sum(1) * (octaves - pitch[:, None]) ** 2).sum(1))
     attack = heard[:, 0] @ octaves / heard[:, 0].sum(1)
     duration = np.log(mass.sum(2) @ TIMES[:-1])
-    peaks = np.sort(np.nan_to_num(sounds[:, MODES]))[:, [-2, -16]]
+    modes = np.nan_to_num(sounds[:, MODES])
+    purity = np.column_stack([np.sort(modes)[:, [-1, -2, -16]], np.diff(modes).max(1)])
+    purity /= [4, 4, 2, 3]
     decay = loudness[:, 1:] - loudness[:, :1]
     return np.column_stack(
-        [decay / 4, pitch / 0.7, attack / 0.7, breadth / 0.4, duration / 0.35, peaks / [4, 2]]
+        [decay / 4, pitch / 0.7, attack / 0.7, breadth / 0.4, duration / 0.35, purity]
     )
 
 
 def _usual_traits() -> Array:
     """The prior covariance of traits: changes of decay add up, and the rest are unrelated."""
-    covariance, steps = np.eye(GRID[0] + 5), np.arange(1, GRID[0])
+    covariance, steps = np.eye(GRID[0] + 7), np.arange(1, GRID[0])
     covariance[: len(steps), : len(steps)] += np.minimum.outer(steps, steps) / 2
     return covariance
 
@@ -202,7 +205,7 @@ def _distances(points: Array, slack: float) -> Array:
     if len(gram) > 1:  # leaving each one out in turn has a closed form
         blend[1:] = 1 / (np.diag(inverse) - inverse.sum(1) ** 2 / inverse.sum()) - slack
         nearest[1:] = np.partition(squares[:, None] + squares - 2 * gram, 1)[:, 1]
-    return np.asarray(0.65 * np.log(blend) + 0.35 * np.log(nearest + slack))
+    return np.asarray(0.8 * np.log(blend) + 0.2 * np.log(nearest + slack))
 
 
 def _mode_distances(modes: Array) -> Array:

@@ -95,6 +95,8 @@ class Onsets:
     def _end(self, onset: int, onsets: Array) -> int | None:
         """The frame at which a knock ends, or None if this onset is no knock."""
         noise = np.median(self._power[onset - RECENT : onset - 1], axis=0)
+        if self._power[onset + 4].sum() < 0.01 * noise.sum():
+            return None  # the click of a sound being cut off
         attack = self._power[onset : onset + 4].max(0)
         risen = (attack > self._rise * noise) & (attack > 1e-4 * attack.max())
         end = min(onset + AFTER, len(self._power))
