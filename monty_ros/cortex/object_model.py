@@ -1,20 +1,116 @@
-"""An object model: features at locations in the object's own frame."""
+"""An object model: features at locations, in the object's own frame."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from monty_ros.cortex.percepts import Array
+import numpy as np
+
+from monty_ros.cortex.fusion import MAX_POINTS, MIN_SPACING, POINT, as_points, fuse
+from monty_ros.cortex.percepts import KNOCK, Array, Percepts
+from monty_ros.cortex.symmetry import MAX_TURNS, find_turns, name_symmetry
+from monty_ros.cortex.tables import Tables, build_table
+
+MAX_CELLS = 512  # across a model, which bounds the size of its table
+MAX_CONTACTS = 64  # knocks, and touches; the newest are kept
+
+TURN = np.dtype(
+    [
+        ("pose", "f4", (4, 3)),  # nearly maps the shape onto itself
+        ("exact", "u1"),  # 1 for a true symmetry, colour included
+    ]
+)
+_PARTS = {"points": POINT, "turns": TURN, "knocks": KNOCK}
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectModel:
-    data: Mapping[str, Array]
+    """It never changes: learning more gives a new model. One that was only heard has no points."""
+
+    points: Array = field(default_factory=lambda: np.empty(0, POINT))
+    spacing: float = MIN_SPACING  # metres between points
+    turns: Array = field(default_factory=lambda: np.empty(0, TURN))
+    knocks: Array = field(default_factory=lambda: np.empty(0, KNOCK))
+    stiffness: Array = field(default_factory=lambda: np.empty(0, np.float32))  # N/m, by touch
+
+    @classmethod
+    def learn(cls, percepts: Percepts) -> "ObjectModel":
+        return cls().extended(percepts)
+
+    def extended(self, percepts: Percepts) -> "ObjectModel":
+        """This model and more percepts, which are in the object's frame."""
+        felt = percepts.surface["stiffness"]
+        model = replace(
+            self,
+            knocks=np.concatenate([self.knocks, percepts.knocks])[-MAX_CONTACTS:],
+            stiffness=np.concatenate([self.stiffness, felt[felt > 0]])[-MAX_CONTACTS:],
+        )
+        if not len(percepts.surface):
+            return model
+        points, spacing = fuse(np.concatenate([self.points, as_points(percepts.surface)]))
+        poses, exact = find_turns(build_table(points, spacing))
+        turns = np.empty(len(poses), TURN)
+        turns["pose"], turns["exact"] = poses, exact
+        return replace(model, points=points, spacing=spacing, turns=turns)
+
+    def without_shape(self) -> "ObjectModel":
+        return ObjectModel(knocks=self.knocks, stiffness=self.stiffness)
+
+    @cached_property
+    def symmetry(self) -> str:
+        return name_symmetry(self.turns["pose"][self.turns["exact"] > 0])
+
+    def table(self) -> Tables:
+        table = build_table(self.points, self.spacing)
+        return table._replace(turns=np.ascontiguousarray(self.turns["pose"]))
 
     def arrays(self) -> dict[str, Array]:
         """The whole model as plain numeric arrays, for the store."""
-        return dict(self.data)
+        return {"spacing": np.array([self.spacing]), "stiffness": self.stiffness} | {
+            f"{part}.{name}": np.ascontiguousarray(getattr(self, part)[name])
+            for part, dtype in _PARTS.items()
+            for name in dtype.names or ()
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "ObjectModel":
-        """The inverse of `arrays`. Raises ValueError if they are not a sound model."""
-        return cls(arrays)
+        """The inverse of `arrays`. Kernels trust a model, so an unsound one is a ValueError."""
+        try:
+            model = cls(
+                spacing=float(arrays["spacing"].item()),
+                stiffness=arrays["stiffness"].astype(np.float32).ravel(),
+                **{part: _records(arrays, part, dtype) for part, dtype in _PARTS.items()},
+            )
+        except KeyError as error:
+            raise ValueError(f"it has no array {error}") from error
+        if not model._is_sound():
+            raise ValueError("its values are out of range")
+        return model
+
+    def _is_sound(self) -> bool:
+        points, location = self.points, self.points["location"]
+        return bool(
+            len(points) <= MAX_POINTS
+            and len(self.turns) <= MAX_TURNS
+            and max(len(self.knocks), len(self.stiffness)) <= MAX_CONTACTS
+            and MIN_SPACING <= self.spacing < 100
+            and (np.abs(location) < 1e6 * self.spacing).all()
+            and (np.abs(location - location[:1]) < MAX_CELLS * self.spacing).all()
+            and (np.abs(np.square(points["normal"]).sum(1) - 1) < 1e-3).all()
+            and not (np.isinf(points["colour"]).any() or np.isinf(self.knocks["sound"]).any())
+            and (np.abs(points["spread"]) < 1e6).all()
+            and (points["weight"] > 0).all()
+            and (self.stiffness > 0).all()
+            and np.isfinite(self.turns["pose"]).all()
+        )
+
+
+def _records(arrays: Mapping[str, Array], part: str, dtype: np.dtype) -> Array:
+    fields = {name: arrays[f"{part}.{name}"] for name in dtype.names or ()}
+    count = min(
+        values.size // max(int(np.prod(dtype[name].shape)), 1) for name, values in fields.items()
+    )
+    records = np.empty(count, dtype)
+    for name, values in fields.items():
+        records[name] = values.reshape(records[name].shape)
+    return records

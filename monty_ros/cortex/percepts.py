@@ -1,10 +1,13 @@
 """Percepts: features at locations, the one message between sensor and learning modules."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from monty_ros.cortex.timbre import SOUND_SIZE
 
 Array = NDArray[Any]
 
@@ -23,22 +26,31 @@ PERCEPT = np.dtype(
     ]
 )
 
+KNOCK = np.dtype(
+    [
+        ("location", "f4", 3),  # of the tap; NaN for a sound alone
+        ("sound", "f4", SOUND_SIZE),  # see timbre.py
+    ]
+)
+_NO_SURFACE, _NO_KNOCKS = np.empty(0, PERCEPT), np.empty(0, KNOCK)
+
 
 class EmptySpace(NamedTuple):
-    """What a camera saw through: along each pixel's ray, nothing lies nearer than `depth`."""
+    """What a camera saw through: along each pixel's ray, nothing lies nearer than its depth."""
 
-    depth: Array  # (H, W) float32, metres along z; 0 where the camera read nothing
-    own: Array  # (H, W) bool: pixels of the surface that the percepts came from
-    intrinsics: Array  # fx, fy, cx, cy of these images
+    depth: Array  # (H, W) metres along z; 0 if unread, and negated on the percepts' own surface
+    intrinsics: Array  # fx, fy, cx, cy of that image
     pose: Array  # carries the optical frame into the fixed frame
-    pixel_weight: float  # independent percepts that one pixel is worth
+    pixels: float  # that the surface covers
+    worth: float  # independent percepts that this view of it can give
 
 
 @dataclass(frozen=True, eq=False)
 class Percepts:
     """A batch of percepts of one object, from one sensor."""
 
-    surface: Array = field(default_factory=lambda: np.empty(0, PERCEPT))
+    surface: Array = field(default_factory=lambda: _NO_SURFACE)
+    knocks: Array = field(default_factory=lambda: _NO_KNOCKS)
     empty: EmptySpace | None = None
     light_noise: float = 0.0  # how far the light may differ from when a model was learned, 0 to 1
 
@@ -52,11 +64,37 @@ class Percepts:
         surface["normal"] = normal / np.linalg.norm(normal, axis=1, keepdims=True)
         return cls(surface)
 
+    @classmethod
+    def of_sounds(cls, sounds: Array, location: ArrayLike = np.nan) -> "Percepts":
+        knocks = np.empty(len(sounds), KNOCK)
+        knocks["location"], knocks["sound"] = location, sounds
+        return cls(knocks=knocks)
+
+    @classmethod
+    def join(cls, batches: Sequence["Percepts"]) -> "Percepts":
+        """All their surface and knocks, as a model is learned from. Empty space is left out."""
+        surface = np.concatenate([_NO_SURFACE, *(batch.surface for batch in batches)])
+        return cls(surface, np.concatenate([_NO_KNOCKS, *(batch.knocks for batch in batches)]))
+
     def __len__(self) -> int:
-        return len(self.surface)
+        return len(self.surface) + len(self.knocks)
 
     def __getitem__(self, which: slice | Array) -> "Percepts":
-        return Percepts(self.surface[which], self.empty, self.light_noise)
+        """Some of the surface percepts, with no knocks."""
+        return Percepts(self.surface[which], _NO_KNOCKS, self.empty, self.light_noise)
+
+    def share(self, which: int, among: int) -> "Percepts":
+        """One of several even shares."""
+        return replace(self, surface=self.surface[which::among], knocks=self.knocks[which::among])
+
+    def moved(self, pose: Array) -> "Percepts":
+        """The same percepts in the frame that a pose carries them into."""
+        turn, surface, knocks = pose[:3, :3].T, self.surface.copy(), self.knocks.copy()
+        for batch in (surface, knocks):
+            batch["location"] = batch["location"] @ turn + pose[:3, 3]
+        surface["normal"] = surface["normal"] @ turn
+        empty = self.empty and self.empty._replace(pose=pose @ self.empty.pose)
+        return Percepts(surface, knocks, empty, self.light_noise)
 
 
 _DEFAULTS: dict[str, ArrayLike] = {

@@ -1,0 +1,182 @@
+"""Evidence: the log-likelihood ratio, in nats, of a hypothesis against "something I don't know".
+
+The stranger is taken to be much like the hypothesis, only off by a few deviations. So a percept
+adds a little where it fits within its noise, and takes away a bounded amount where it does not.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, NORMAL, TINT
+from monty_ros.cortex.jit import inline, kernel, lean
+from monty_ros.cortex.tables import Tables, nearest
+from monty_ros.cortex.trail import Sensed
+from monty_ros.cortex.vectors import (
+    Record,
+    Rigid,
+    Vector,
+    carry,
+    compose,
+    dot,
+    invert,
+    rigid,
+    rotate,
+    scale,
+    square,
+    sub,
+    vector,
+)
+
+SHAPE_GAIN = 2.2  # nats for a perfect fit of location and normal
+TILT = 0.8
+NORMAL_LOSS = 5.0
+HEIGHT_LOSS = 12.0  # the most that a misfit takes from that gain
+COLOUR_GAIN = 1.8
+COLOUR_LOSS = 7.0
+MISS = -7.0  # a percept with no model point near it
+VAGUE_SHAPE = 0.3  # how much a point pays for a spread that would fit anything
+VAGUE_COLOUR = 0.3
+BEND = 1.0  # the share of a percept's own curvature that blurs its normal
+
+SEEN_THROUGH = -5.0  # nats, for a percept's worth of model where a camera saw empty space
+HIDDEN = -0.3  # likewise, where something else would have to hide the model
+OUTLINE_POINTS = 300
+CLEARANCE = 0.008  # metres by which a camera must have seen past a point
+
+TINT_CHANGE = 0.1  # how far light shifts a colour, for a `light_noise` of 1
+LIGHTNESS_CHANGE = 0.6
+
+
+class Hypothesis(NamedTuple):
+    object: int
+    pose: Rigid  # carries the fixed frame into the object's
+    light: Vector  # what the light adds to the model's colours
+    evidence: float
+
+
+@kernel
+def loss(misfit: float, most: float) -> float:
+    """Half a squared misfit, levelling off at `most`: Geman and McClure's robust loss."""
+    return most * misfit / (misfit + 2.0 * most)
+
+
+@inline
+def variances(percept: Record, point: Record) -> tuple[float, float]:
+    """Of a percept's height over a point, and of its normal about the point's, per axis."""
+    height_variance = percept.location_noise**2 + point.spread[HEIGHT]
+    return height_variance, percept.normal_noise**2 + point.spread[NORMAL]
+
+
+@inline
+def expected_variance(percept: Record) -> float:
+    """Of a percept's normal about any good model's: more where the percept says it is curved."""
+    bend = (percept.curvature[0] ** 2 + percept.curvature[1] ** 2) * percept.location_noise**2
+    return float(percept.normal_noise**2 + (0.0 if math.isnan(bend) else min(BEND * bend, 0.1)))
+
+
+@inline
+def colour_misfit(percept: Record, point: Record, light: Vector) -> tuple[float, float]:
+    """The squared deviations between two colours, and how much the point's spread eased them."""
+    a, b, lightness = vector(percept.colour)
+    c, d = point.colour[0] + light[0], point.colour[1] + light[1]
+    sensed, learned = math.sqrt(a * a + b * b), math.sqrt(c * c + d * d)
+    radial = (sensed - learned) ** 2
+    around = (a - c) ** 2 + (b - d) ** 2 - radial  # what is left of the distance is hue
+    tint_noise, lightness_noise = percept.colour_noise[0] ** 2, percept.colour_noise[2] ** 2
+    tint_variance = tint_noise + point.spread[TINT]
+    lightness_variance = lightness_noise + point.spread[LIGHTNESS]
+    misfit = (
+        radial / tint_variance
+        + around / (tint_variance + sensed * learned * percept.colour_noise[1] ** 2)
+        + (lightness - point.colour[2] - light[2]) ** 2 / lightness_variance
+    )
+    return misfit, tint_variance * lightness_variance / (tint_noise * lightness_noise)
+
+
+@lean
+def surface_evidence(tables: Tables, trail: Sensed, guess: Hypothesis, stride: int) -> float:
+    """The evidence of a trail's percepts, estimated from one in every `stride` of them."""
+    model = tables.objects[guess.object]
+    total, count = 0.0, 0
+    for i in range(0, len(trail.percepts), stride):
+        percept = trail.percepts[i]
+        count += 1
+        location = carry(guess.pose, vector(percept.location))
+        normal = rotate(guess.pose, vector(percept.normal))
+        found = nearest(tables, model, location, normal)
+        nats = MISS
+        if found >= 0:
+            point = tables.points[found]
+            offset = sub(location, vector(point.location))
+            height = dot(offset, vector(point.normal)) ** 2
+            overhang = max(square(offset) - height - slack(model, percept), 0.0)
+            height_variance, normal_variance = variances(percept, point)
+            tilt = square(sub(normal, vector(point.normal)))
+            nats = SHAPE_GAIN - loss((height + overhang) / height_variance, HEIGHT_LOSS)
+            nats -= loss(TILT * tilt / normal_variance, NORMAL_LOSS)
+            nats -= VAGUE_SHAPE * math.log(normal_variance / expected_variance(percept))
+            if not math.isnan(percept.colour[0] + point.colour[0]):
+                misfit, eased = colour_misfit(percept, point, guess.light)
+                nats += COLOUR_GAIN - loss(misfit, COLOUR_LOSS) - VAGUE_COLOUR * math.log(eased)
+        if nats < 0 and _unseen(model, location, normal):
+            nats = 0.0
+        total += percept.weight * max(nats, MISS)
+    return total * len(trail.percepts) / max(count, 1) - _light_cost(trail, guess.light)
+
+
+@inline
+def slack(model: Record, percept: Record) -> float:
+    """How far along the surface, squared, a percept may lie from its point and still be on it."""
+    return float(1.5 * model.spacing**2 + 4.0 * percept.location_noise**2)
+
+
+@inline
+def _unseen(model: Record, location: Vector, normal: Vector) -> bool:
+    """Could this be on the side that the model was never shown, such as its underside?"""
+    if dot(normal, vector(model.opening)) < 0.5:
+        return False
+    x, y, z = scale(sub(location, vector(model.origin)), 0.25 / model.spacing)
+    return bool(0 < x < model.shape[0] and 0 < y < model.shape[1] and 0 < z < model.shape[2])
+
+
+@lean
+def _light_cost(trail: Sensed, light: Vector) -> float:
+    change = (light[0] ** 2 + light[1] ** 2) / TINT_CHANGE**2 + (light[2] / LIGHTNESS_CHANGE) ** 2
+    return 0.5 * change / max(trail.light_noise**2, 1e-12)
+
+
+@lean
+def empty_evidence(tables: Tables, trail: Sensed, guess: Hypothesis) -> float:
+    """What a hypothesis pays for putting its surface where cameras did not see it."""
+    model = tables.objects[guess.object]
+    count = min(model.points, OUTLINE_POINTS)
+    total = 0.0
+    for view in trail.views:
+        into_camera = compose(rigid(view.pose), invert(guess.pose))
+        fx, fy, cx, cy = view.intrinsics
+        worth = view.pixel_weight * fx * fy * model.area / count
+        for i in range(model.first_point, model.first_point + count):
+            point = tables.points[i]
+            x, y, z = carry(into_camera, vector(point.location))
+            u, v = fx * x / z + cx + 0.5, fy * y / z + cy + 0.5
+            nats = HIDDEN
+            if z > 0 and 0 <= u < view.width and 0 <= v < view.height:
+                depth = trail.depth[view.first_pixel + int(v) * view.width + int(u)]
+                beyond = (abs(depth) - z) / (CLEARANCE + 0.5 * model.spacing)
+                nats = (HIDDEN if depth >= 0 else 0.0) + SEEN_THROUGH * min(max(beyond - 0.5, 0), 1)
+            # A closed surface covers its outline twice; a point seen edge-on covers little.
+            slant = abs(dot(rotate(into_camera, vector(point.normal)), (x, y, z)) / z)
+            total += nats * worth * 0.5 * max(slant, 0.3) / max(z * z, 0.01)
+    return total
+
+
+@lean
+def weigh(tables: Tables, trail: Sensed, number: int, pose: Rigid, light: Vector) -> Hypothesis:
+    """A hypothesis with all the evidence of a trail."""
+    guess = Hypothesis(number, pose, light, 0.0)
+    evidence = surface_evidence(tables, trail, guess, np.int64(1)) + empty_evidence(
+        tables, trail, guess
+    )
+    return Hypothesis(number, pose, light, evidence)

@@ -1,0 +1,65 @@
+"""Memory: the object models, which all learning modules share."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from monty_ros.cortex.materials import Materials
+from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.cortex.pairs import TURNS, Pairs, build_pairs, join_pairs
+from monty_ros.cortex.percepts import Array
+from monty_ros.cortex.tables import Tables, join_tables
+
+
+class Shapes(NamedTuple):
+    """The shapes of a memory, as kernels read them."""
+
+    tables: Tables
+    pairs: Pairs
+    counts: Array  # scratch for the pair tally
+
+
+class Index(NamedTuple):
+    """A memory at one moment, made ready for recognition."""
+
+    names: tuple[str, ...]  # by object number; those that have a shape come first
+    models: tuple[ObjectModel, ...]
+    shapes: Shapes | None
+    materials: Materials
+
+
+class Memory(Mapping[str, ObjectModel]):
+    def __init__(self, models: Mapping[str, ObjectModel] | None = None) -> None:
+        self._models = dict(models or {})
+        self._index: Index | None = None
+
+    def __getitem__(self, name: str) -> ObjectModel:
+        return self._models[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._models)
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __setitem__(self, name: str, model: ObjectModel) -> None:
+        self._models[name] = model
+        self._index = None
+
+    @property
+    def index(self) -> Index:
+        """Built on first use, so that learning many objects in a row does not pay for it."""
+        if self._index is None:
+            names = tuple(sorted(self, key=lambda name: not len(self[name].points)))
+            models = tuple(self[name] for name in names)
+            self._index = Index(names, models, _shapes(models), Materials(models))
+        return self._index
+
+
+def _shapes(models: tuple[ObjectModel, ...]) -> Shapes | None:
+    tables = [model.table() for model in models if len(model.points)]
+    if not tables:
+        return None
+    pairs = join_pairs([build_pairs(table) for table in tables])
+    return Shapes(join_tables(tables), pairs, np.zeros(pairs.keys.size * TURNS, np.uint16))

@@ -1,0 +1,107 @@
+"""A learning module's trail: the percepts that it has had of the present object."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monty_ros.cortex.jit import lean
+from monty_ros.cortex.percepts import PERCEPT, Array, EmptySpace, Percepts
+from monty_ros.cortex.vectors import as_rows
+
+VIEW = np.dtype(
+    [
+        ("pose", "f8", (4, 3)),  # carries the fixed frame into the optical frame
+        ("intrinsics", "f8", 4),
+        ("first_pixel", "i8"),
+        ("height", "i8"),
+        ("width", "i8"),
+        ("pixel_weight", "f8"),  # independent percepts that a pixel is worth
+    ]
+)
+
+# Past these, the oldest are forgotten.
+MAX_LOOSE = 512  # percepts that came with no view
+MAX_VIEWS = 4
+MAX_IN_VIEW = 256
+
+SAME_VIEW = 0.02  # metres, and radians
+
+
+class Sensed(NamedTuple):
+    """A trail as kernels read it."""
+
+    percepts: Array  # PERCEPT
+    weight: float  # of them all
+    views: Array  # VIEW
+    depth: Array  # the views' `EmptySpace.depth`, end to end
+    light_noise: float
+
+
+class Look(NamedTuple):
+    surface: Array
+    empty: EmptySpace
+
+
+class Trail:
+    def __init__(self) -> None:
+        self._loose = np.empty(MAX_LOOSE, PERCEPT)
+        self._count = 0
+        self._looks: list[Look] = []
+        self.sensed = Sensed(self._loose[:0], 0.0, np.empty(0, VIEW), np.empty(0, np.float32), 0.0)
+
+    def __len__(self) -> int:
+        return len(self.sensed.percepts)
+
+    def add(self, percepts: Percepts) -> None:
+        _, _, views, depth, light_noise = self.sensed
+        if percepts.empty is None:
+            self._add_loose(percepts.surface)
+        else:
+            self._add_look(percepts.surface, percepts.empty)
+            views, depth = _pack([look.empty for look in self._looks])
+        kept = self._loose[: self._count]
+        if self._looks:
+            kept = np.concatenate([kept, *(look.surface for look in self._looks)])
+        light_noise = max(light_noise, percepts.light_noise)
+        self.sensed = Sensed(kept, _total_weight(kept), views, depth, light_noise)
+
+    def _add_loose(self, surface: Array) -> None:
+        half = MAX_LOOSE // 2
+        if len(surface) > half:
+            surface = surface[:: -(-len(surface) // half)]
+        if self._count + len(surface) > MAX_LOOSE:
+            self._loose[:half] = self._loose[self._count - half : self._count]
+            self._count = half
+        self._loose[self._count : self._count + len(surface)] = surface
+        self._count += len(surface)
+
+    def _add_look(self, surface: Array, empty: EmptySpace) -> None:
+        """A camera repeats its errors, so looks from one place share the weight of one view."""
+        elsewhere = []
+        for look in self._looks:
+            if np.abs(look.empty.pose - empty.pose).max() < SAME_VIEW:
+                surface = np.concatenate([surface, look.surface])
+            else:
+                elsewhere.append(look)
+        surface = surface[:MAX_IN_VIEW].copy()
+        # Empty space counts only as much as the surface does, or it would drown a few patches.
+        worth = min(empty.worth, len(surface))
+        surface["weight"] = worth / max(len(surface), 1)
+        self._looks = [*elsewhere, Look(surface, empty._replace(worth=worth))][-MAX_VIEWS:]
+
+
+def _pack(spaces: list[EmptySpace]) -> tuple[Array, Array]:
+    views, first = np.empty(len(spaces), VIEW), 0
+    for i, space in enumerate(spaces):
+        pose = as_rows(np.linalg.inv(space.pose))
+        views[i] = pose, space.intrinsics, first, *space.depth.shape, space.worth / space.pixels
+        first += space.depth.size
+    return views, np.concatenate([space.depth.ravel() for space in spaces], dtype=np.float32)
+
+
+@lean
+def _total_weight(percepts: Array) -> float:
+    total = 0.0
+    for percept in percepts:
+        total += percept.weight
+    return total

@@ -1,0 +1,142 @@
+"""Finding the things that stand on tables and floors, from depth alone."""
+
+import math
+
+import cv2
+import numpy as np
+
+from monty_ros.cortex.jit import kernel
+from monty_ros.geometry import Array
+from monty_ros.readings import Intrinsics
+
+PLANES = 4  # supports and walls looked for in one frame
+SAMPLES = 1500  # pixels that planes are fitted to
+LEAST_SHARE = 0.06  # of the frame, for a plane to count
+LEAST_WIDTH = 0.3  # metres; a box's side is narrower
+MOST_NOISE = 0.005  # metres, at a range of 1 m
+LEAST_HEIGHT = 0.002  # metres over a support
+STANDING = 0.12  # metres: how far over its support a thing may start, if its foot is hidden
+LARGEST = 2.0  # metres across; anything larger is a part of the room
+LEAST_PIXELS = 24
+MOST_SEGMENTS = 32
+
+
+def back_project(depth: Array, intrinsics: Intrinsics) -> Array:
+    """(H, W, 3) locations in the optical frame."""
+    fx, fy, cx, cy = intrinsics
+    height, width = depth.shape
+    x = (np.arange(width, dtype=np.float32) - np.float32(cx)) / np.float32(fx)
+    y = (np.arange(height, dtype=np.float32)[:, None] - np.float32(cy)) / np.float32(fy)
+    return cv2.merge([x * depth, y * depth, depth])
+
+
+def find_supports(points: Array) -> tuple[Array, Array]:
+    """The pixels of tables, floors and walls, and each pixel's height over the nearest of them."""
+    valid = points[..., 2] > 0
+    support, height = np.zeros_like(valid), np.full(valid.shape, np.inf, np.float32)
+    rng = np.random.default_rng(0)
+    pixels = rng.integers(valid.size, size=SAMPLES)
+    pixels = pixels[valid.ravel()[pixels]]
+    least = max(LEAST_SHARE * len(pixels), 20)
+    for attempt in range(PLANES):
+        if len(pixels) < least:
+            break
+        sample = points.reshape(-1, 3)[pixels].astype(float)
+        plane, noise = _fit_plane(sample, rng)
+        over = cv2.medianBlur(cv2.transform(points, plane[None]), 3)
+        on = valid & (np.abs(over) < _tolerance(points[..., 2], noise))
+        inliers = on.ravel()[pixels]
+        pixels = pixels[~inliers]
+        if inliers.sum() < least:
+            break
+        on = _support_parts(points, on & ~support, largest=attempt == 0)
+        if on.any():
+            support |= on
+            np.minimum(height, np.abs(over), out=height)
+    return support, height
+
+
+def find_segments(points: Array, support: Array, height: Array, focal: float) -> list[Array]:
+    """Masks of the connected surfaces that stand on a support, largest first."""
+    rest = cv2.morphologyEx((~support).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    rest = (cv2.dilate(rest, np.ones((3, 3), np.uint8)) > 0) & ~support
+    labels, sizes = _connect(np.where(rest, points[..., 2], 0), focal)
+    masks = []
+    for label in np.argsort(-sizes, kind="stable")[:MOST_SEGMENTS]:
+        if sizes[label] < LEAST_PIXELS:
+            break
+        mask = labels == label
+        stands = height[mask].min() < STANDING or not support.any()
+        if stands and np.linalg.norm(np.ptp(points[mask], axis=0)) < LARGEST:
+            masks.append(mask)
+    return masks
+
+
+def _tolerance(depth: Array, noise: float) -> Array:
+    return np.asarray(np.maximum(3 * noise * depth * depth, LEAST_HEIGHT))
+
+
+def _fit_plane(sample: Array, rng: np.random.Generator) -> tuple[Array, float]:
+    """The plane with most samples (RANSAC), and their scatter at a range of 1 m, in metres."""
+    a, b, c = sample[rng.integers(len(sample), size=(3, 120))]
+    normals = np.cross(b - a, c - a)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
+    squared_range = sample[:, 2] ** 2  # depth noise grows with it
+    distance = np.abs(normals @ sample.T - (normals * a).sum(1, keepdims=True))
+    near = distance < 0.002 + 0.004 * squared_range
+    inliers = near[(near.sum(1) * normals.any(1)).argmax()]
+    for _ in range(3):
+        centre = np.average(sample[inliers], 0, squared_range[inliers] ** -2)
+        offsets = (sample - centre) / squared_range[:, None]
+        normal = np.linalg.eigh(offsets[inliers].T @ offsets[inliers])[1][:, 0]
+        error = np.abs(offsets @ normal)
+        noise = min(1.48 * float(np.median(error[inliers])) + 1e-5, MOST_NOISE)
+        inliers = error < 3 * noise
+    return np.append(normal, -normal @ centre), noise
+
+
+def _support_parts(points: Array, on: Array, largest: bool) -> Array:
+    """The parts of a plane that are a support, not a face of some object or a cut through one."""
+    solid = cv2.erode(on.view(np.uint8), np.ones((3, 3), np.uint8))
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
+    rows, columns = on.shape
+    kept = np.zeros_like(solid)
+    for label in np.flatnonzero(boxes[1:, 4] > LEAST_SHARE / 2 * on.size) + 1:
+        part = labels == label
+        x, y, width, height, _ = boxes[label]
+        # A seat or a lid is seen whole; a support runs out of the frame, or of its blank border.
+        cut = min(x, y, columns - x - width, rows - y - height) <= columns // 16
+        spread = np.linalg.eigvalsh(np.cov(points[::4, ::4][part[::4, ::4]].T, ddof=0))
+        wide = math.sqrt(12 * max(spread[1], 0)) > LEAST_WIDTH
+        if largest and (cut or wide):
+            return on
+        if cut and wide:
+            kept |= part
+    return np.asarray(on & (cv2.dilate(kept, np.ones((7, 7), np.uint8)) > 0))
+
+
+@kernel
+def _connect(depth: Array, focal: float) -> tuple[Array, Array]:
+    """Label the regions with no jump in depth, bridging holes of a pixel. Returns their sizes too."""
+    rows, columns = depth.shape
+    labels = np.full((rows, columns), -1, np.int32)
+    sizes, stack = [0], [(0, 0)]
+    for start in range(rows * columns):
+        row, column = divmod(start, columns)
+        if depth[row, column] == 0 or labels[row, column] >= 0:
+            continue
+        labels[row, column], stack[0] = len(sizes), (row, column)
+        size = 0
+        while size < len(stack):
+            row, column = stack[size]
+            size += 1
+            z = depth[row, column]
+            jump = 0.006 + 0.004 * z * z + 4 * z / focal  # noise, and a slope of 76 degrees
+            for v in range(max(row - 2, 0), min(row + 3, rows)):
+                for u in range(max(column - 2, 0), min(column + 3, columns)):
+                    if labels[v, u] < 0 and depth[v, u] > 0 and math.fabs(depth[v, u] - z) < jump:
+                        labels[v, u] = len(sizes)
+                        stack.append((v, u))
+        sizes.append(size)
+        del stack[1:]
+    return labels, np.array(sizes)

@@ -1,0 +1,159 @@
+"""The vision sensor module: RGB-D frames to percepts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from monty_ros.cortex import colour
+from monty_ros.cortex.percepts import EmptySpace, Percepts
+from monty_ros.errors import MontyError
+from monty_ros.geometry import Array, transform
+from monty_ros.readings import CameraReading, Intrinsics
+from monty_ros.senses.light import white_balance
+from monty_ros.senses.patches import fit_patches
+from monty_ros.senses.segments import back_project, find_segments, find_supports
+
+MAX_WIDTH = 800  # pixels; a wider frame is thinned, as patches would only average it again
+MAX_PATCHES = 256
+PATCH_RADIUS = 0.004  # metres
+WORTH = 40.0  # independent percepts in one view of an object, at most
+PIXELS_A_PERCEPT = 40.0  # a smaller view is worth less
+
+# What a depth camera gets wrong beyond the scatter that shows within a patch.
+DEPTH_NOISE = 0.0012
+RANGE_NOISE = 0.0015
+NORMAL_NOISE = 0.12
+TILT_GAIN = 2.0
+TINT_NOISE = 0.09
+HUE_NOISE = 0.15
+SHADE_NOISE = 0.3
+FRINGE = 0.003
+BEYOND = 10.0  # metres: an object on a support cannot also be under it
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A camera reading at the resolution that the sensor module works in."""
+
+    points: Array  # (H, W, 3), in the optical frame
+    rgb: Array | None
+    gains: Array
+    intrinsics: Intrinsics
+    support: Array
+    pose: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """The part of a frame that seems to be one object."""
+
+    frame: Frame
+    mask: Array
+
+    @cached_property
+    def pixels(self) -> Array:
+        """(N, 2) rows and columns."""
+        return np.column_stack(np.divmod(np.flatnonzero(self.mask), self.mask.shape[1]))
+
+    @cached_property
+    def points(self) -> Array:
+        """Some hundreds of its locations, in the fixed frame."""
+        rows, columns = self.pixels[:: 1 + len(self.pixels) // 500].T
+        return transform(self.frame.pose, self.frame.points[rows, columns])
+
+    @cached_property
+    def pixel_size(self) -> float:
+        """In metres, at the segment's range."""
+        depth = self.frame.points[..., 2][tuple(self.pixels[:: 1 + len(self.pixels) // 50].T)]
+        return float(np.median(depth)) / self.frame.intrinsics.fx
+
+    @property
+    def worth(self) -> float:
+        return min(len(self.pixels) / PIXELS_A_PERCEPT, WORTH)
+
+    def percepts(self, count: int, phase: float = 0.0) -> Percepts:
+        """Up to `count` patches, spread evenly. Another `phase` puts them in other places."""
+        frame, pixels = self.frame, self.pixels
+        if count < len(pixels):
+            # Steps of the golden ratio never fall into a pattern, and any run of them is even.
+            spots = (phase + np.arange(count) * (5**0.5 - 1) / 2) % 1
+            pixels = pixels[(spots * len(pixels)).astype(int)]
+        radius = min(max(round(PATCH_RADIUS / self.pixel_size), 2), 12)
+        rgb = np.zeros(frame.points.shape, np.uint8) if frame.rgb is None else frame.rgb
+        patches = fit_patches(frame.points, rgb, self.mask, pixels, radius, frame.intrinsics.fx)
+        depth = patches["location"][:, 2]
+        colours = colour.from_rgb(np.minimum(patches["rgb"] * frame.gains, 255))
+        surface = Percepts.at(
+            transform(frame.pose, patches["location"]),
+            patches["normal"] @ frame.pose[:3, :3].T,
+            colour=np.nan if frame.rgb is None else colours,
+            location_noise=DEPTH_NOISE + RANGE_NOISE * depth**2,
+            normal_noise=np.hypot(NORMAL_NOISE, TILT_GAIN * patches["tilt_noise"]),
+            colour_noise=(TINT_NOISE, HUE_NOISE, SHADE_NOISE),
+        ).surface
+        return Percepts(surface, empty=self.empty_space, light_noise=1.0)
+
+    @cached_property
+    def empty_space(self) -> EmptySpace:
+        frame = self.frame
+        depth = np.where(frame.support & ~self.mask, BEYOND, frame.points[..., 2])
+        # Outlines are ragged, and depth is missing along them: trust only the nearest nearby.
+        step = max(round(FRINGE / self.pixel_size), 1)
+        fringe = np.ones((2 * step + 1, 2 * step + 1), np.uint8)
+        own = cv2.dilate(self.mask.view(np.uint8), fringe)[::step, ::step] > 0
+        depth = cv2.erode(cv2.medianBlur(depth, 3), fringe)[::step, ::step]
+        depth = np.where(own, -np.maximum(depth, np.float32(1e-6)), depth)
+        intrinsics = np.divide(frame.intrinsics, step)
+        return EmptySpace(depth, intrinsics, frame.pose, len(self.pixels) / step**2, self.worth)
+
+
+class VisionSensorModule:
+    """Finds the objects in a frame, and senses each through `num_patches` small patches.
+
+    `patch_resolution` is the fraction of the camera's resolution that it works at.
+    """
+
+    def __init__(self, num_patches: int = MAX_PATCHES, patch_resolution: float = 1.0) -> None:
+        if not 1 <= num_patches <= MAX_PATCHES:
+            raise MontyError(f"num_patches must be from 1 to {MAX_PATCHES}, not {num_patches}.")
+        if not 0 < patch_resolution <= 1:
+            raise MontyError(
+                f"patch_resolution must be over 0 and at most 1, not {patch_resolution}."
+            )
+        self.num_patches = num_patches
+        self.patch_resolution = patch_resolution
+
+    def segment(self, reading: CameraReading) -> list[Segment]:
+        """The objects in view: the reading's masks if it has any, or else what stands on a support."""
+        depth, rgb, (fx, fy, cx, cy) = reading.depth, reading.rgb, reading.intrinsics
+        height, width = depth.shape
+        shrink = min(self.patch_resolution, MAX_WIDTH / width)
+        size = max(round(width * shrink), 8), max(round(height * shrink), 8)
+        sx, sy = size[0] / width, size[1] / height
+        intrinsics = Intrinsics(fx * sx, fy * sy, (cx + 0.5) * sx - 0.5, (cy + 0.5) * sy - 0.5)
+
+        def thin(image: Array) -> Array:
+            return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+        depth = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32, copy=False)
+        points = thin(back_project(depth, reading.intrinsics))
+        support, height_over = find_supports(points)
+        if reading.masks is None:
+            masks = find_segments(points, support, height_over, intrinsics.fx)
+        else:
+            masks = [
+                _trim(thin(mask.astype(np.uint8)) > 0, points, support) for mask in reading.masks
+            ]
+        gains = np.ones(3) if rgb is None else white_balance(rgb)
+        rgb = None if rgb is None else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+        frame = Frame(points, rgb, gains, intrinsics, support, reading.pose)
+        return [Segment(frame, mask) for mask in masks if mask.any()]
+
+
+def _trim(mask: Array, points: Array, support: Array) -> Array:
+    """A user's mask, less what has no depth, and less the support unless the object is that flat."""
+    mask = mask & (points[..., 2] > 0)
+    raised = mask & ~support
+    return raised if np.count_nonzero(raised) > 0.5 * np.count_nonzero(mask) else mask
