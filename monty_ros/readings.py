@@ -43,3 +43,24 @@ class SoundReading(Reading):
     samples: Array  # (N,) float32, mono; full scale is 1
     rate: int  # samples a second
     sensor: str = "microphone"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class JointReading(Reading):
+    """The state of a robot. Its pose is that of the URDF's root link, which is on the floor."""
+
+    positions: dict[str, float]  # radians or metres, by joint, as the encoders measure them
+    setpoints: dict[str, float] | None = None  # what the servos are holding, if they say
+    sensor: str = "joints"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TouchReading(Reading):
+    """The taxels of a finger, in the finger's frame."""
+
+    positions: Array  # (N, 3) metres
+    normals: Array  # (N, 3) unit, out of the pad
+    forces: Array  # (N,) newtons, on top of a baseline that drifts
+    noise: float  # newtons: the deviation of one taxel at rest
+    blur: float | None = None  # metres by which the pad spreads a hard point's load, if calibrated
+    sensor: str = "finger"

@@ -9,8 +9,8 @@ import trimesh
 from monty_ros.actions import Place, Result
 from monty_ros.bodies.recordings.meshes import read_mesh
 from monty_ros.bodies.twin import catalogue
-from monty_ros.bodies.twin.camera import IDEAL
 from monty_ros.bodies.twin.environment import Environment
+from monty_ros.bodies.twin.realism import IDEAL
 from monty_ros.bodies.twin.rendering import Skin, rays, render
 from monty_ros.bodies.twin.world import TICK, pybullet
 from monty_ros.errors import MontyError
@@ -48,6 +48,10 @@ class Holder:
         return self.body.read()[0]
 
 
+def handheld(holder, **settings):
+    return Environment(**settings).add_AI(holder, robot="handheld")
+
+
 @pytest.fixture
 def holder():
     return Holder()
@@ -55,7 +59,7 @@ def holder():
 
 @pytest.fixture
 def env(holder):
-    with Environment(holder, realism=False) as env:
+    with handheld(holder, realism=False) as env:
         yield env
 
 
@@ -73,7 +77,8 @@ def test_a_wall_reads_its_distance_everywhere(env, holder):
 
 @pytest.mark.parametrize("optics", [{}, {"resolution": (101, 77), "field_of_view": 95}])
 def test_a_box_and_the_room_back_project_onto_themselves(env, holder, optics):
-    env.add_AI(holder, **optics).add_object("cereal_box", (9, 5, 0), (0, 0, 0.3, 1), fixed=True)
+    env.add_AI(holder, robot="handheld", **optics)
+    env.add_object("cereal_box", (9, 5, 0), (0, 0, 0.3, 1), fixed=True)
     points = points_of(holder.look((8.6, 4.8, 0.45), (9, 5, 0.2)))
     local = transform(invert(env.truth()["cereal_box"]), points) - (0, 0, 0.135)
     off_box = np.abs((np.abs(local) - (0.03, 0.095, 0.135)).max(1))
@@ -98,13 +103,13 @@ def test_rendering_agrees_with_casting_each_ray():
 
 
 def test_each_side_of_the_room_has_its_size(holder):
-    with Environment(holder, width=3, depth=4, height=5, realism=False):
+    with handheld(holder, width=3, depth=4, height=5, realism=False):
         for target, distance in [((2, 1, 1), 2), ((1, 2, 1), 3), ((1, 1, 2), 4), ((1, 1, 0), 1)]:
             assert holder.look((1, 1, 1), target).depth[120, 160] == pytest.approx(distance)
 
 
 def test_the_camera_is_noisy_by_default(holder):
-    with Environment(holder):
+    with handheld(holder):
         near, far, close = (holder.look((10 - d, 5, 3), (10, 5, 3)) for d in (0.5, 1, 0.14))
         edge_on = holder.look((5, 5, 0.03), (6, 5, 0.03))
     assert near.depth[near.depth > 0].std() == pytest.approx(0.001, rel=0.05)
@@ -117,7 +122,7 @@ def test_the_camera_is_noisy_by_default(holder):
 
 
 def test_holes_gather_at_edges(holder):
-    with Environment(holder, realism=replace(IDEAL, edge_holes=1)) as env:
+    with handheld(holder, realism=replace(IDEAL, edge_holes=1)) as env:
         env.add_object("cereal_box")
         depth = holder.look((5, 5, 0.6), (5, 5, 0)).depth
     assert (depth[120] == 0).sum() == 4
@@ -125,7 +130,7 @@ def test_holes_gather_at_edges(holder):
 
 def test_environments_coexist_and_repeat_by_seed():
     holders = [Holder() for _ in range(3)]
-    envs = [Environment(holder, seed=seed) for holder, seed in zip(holders, (1, 1, 2), strict=True)]
+    envs = [handheld(holder, seed=seed) for holder, seed in zip(holders, (1, 1, 2), strict=True)]
     for env in envs:
         env.add_object("mug", orientation="resting")
     envs[0].add_object("ball").remove_object("ball")

@@ -1,11 +1,11 @@
 """A simulated RGB-D camera, for any body to carry."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from monty_ros.bodies.twin.realism import Realism
 from monty_ros.bodies.twin.rendering import Image, rays, render
 from monty_ros.bodies.twin.world import World
 from monty_ros.errors import MontyError
@@ -17,22 +17,6 @@ AMBIENT, DIFFUSE = 0.6, 0.45
 LAMP = (-0.4, 0.3, 1.0)  # the way to the light, in the world
 GRAZING = 0.2  # the cosine of incidence below which readings begin to fail
 EDGE = 0.04  # a jump in depth between neighbours, as a share of the depth
-
-
-@dataclass(frozen=True)
-class Realism:
-    """The faults of the twin's sensors. Zero turns one off."""
-
-    depth_noise: float = 0.001  # metres in each pixel at 0.5 m; it grows with the square of range
-    holes: float = 0.005  # the share of pixels lost at random
-    edge_holes: float = 0.5  # the share lost at a jump in depth
-    grazing_holes: float = 1.0  # the share lost on a surface seen edge on
-    min_range: float = 0.15  # metres
-    light_change: float = 1.0  # scales how the light's direction, strength and tint vary
-    colour_noise: float = 0.01  # of full scale
-
-
-IDEAL = Realism(0, 0, 0, 0, 0, 0, 0)
 
 
 class Camera:
@@ -58,13 +42,14 @@ class Camera:
         self.intrinsics = Intrinsics(focal, focal, (width - 1) / 2, (height - 1) / 2)
         self._sight = unit(rays(self.intrinsics, self.shape)).astype(np.float32)
 
-    def read(self, pose: Array) -> CameraReading:
-        """A frame from an optical frame at this pose in the world."""
-        image = render(self.world.skins(), pose, self.intrinsics, self.shape)
+    def read(self, pose: Array, measured: Array | None = None) -> CameraReading:
+        """A frame from an optical frame at this pose, which its body may measure a little off."""
+        skins = [] if self.realism.dark else self.world.skins()
+        image = render(skins, pose, self.intrinsics, self.shape)
         return CameraReading(
             sensor=self.name,
             stamp=self.world.time,
-            pose=pose.copy(),
+            pose=(pose if measured is None else measured).copy(),
             depth=self._depth(image),
             rgb=self._colour(image, pose),
             intrinsics=self.intrinsics,

@@ -8,18 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monty_ros.bodies.twin import catalogue
-from monty_ros.bodies.twin.camera import IDEAL, Camera, Realism
+from monty_ros.bodies.twin.camera import Camera
 from monty_ros.bodies.twin.checks import check_known, numbers
-from monty_ros.bodies.twin.handheld import GAZE, Handheld
+from monty_ros.bodies.twin.handheld import Handheld
+from monty_ros.bodies.twin.realism import IDEAL, Realism
+from monty_ros.bodies.twin.robot import Robot
 from monty_ros.bodies.twin.room import build_room
 from monty_ros.bodies.twin.things import MATERIALS, Thing
 from monty_ros.bodies.twin.world import World
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, make_pose
+from monty_ros.motor.rig import Rig
 
 Self = TypeVar("Self", bound="Environment")
-ROBOTS = {"handheld": Handheld}
 MAX_ROOM = 1000  # metres a side
+START = 1.0  # metres from the middle of the room, for a robot that drives
 
 
 class Mind(Protocol):
@@ -55,14 +58,27 @@ class Environment:
             self.add_AI(ai)
 
     def add_AI(
-        self: Self, ai: Mind, xyz: ArrayLike | None = None, robot: str = "handheld", **optics: Any
+        self: Self,
+        ai: Mind,
+        xyz: ArrayLike | None = None,
+        robot: str | Path = "house",
+        **optics: Any,
     ) -> Self:
-        """Give an AI a body at `xyz`, facing +x. `optics` are a `Camera`'s settings."""
-        check_known(robot, ROBOTS, "robot")
-        facing_middle = (max(self.size[0] / 2 - GAZE, self.size[0] / 10), self.size[1] / 2, 0)
+        """Give an AI a body at `xyz`, facing +x. By default it faces the middle of the room.
+
+        `robot` is a rig's name or file, and `optics` override the settings of its `Camera`.
+        """
+        rig = Rig.load(robot)
+        back = START if rig.base else rig.workspace.centre[0]
+        facing_middle = (max(self.size[0] / 2 - back, self.size[0] / 10), self.size[1] / 2, 0)
+        if mount := rig.camera:
+            optics = {"resolution": mount.resolution, "field_of_view": mount.field_of_view} | optics
         spot = self._spot(facing_middle if xyz is None else xyz)
         camera = Camera(self.world, self.realism, self.rng.spawn(1)[0], **optics)
-        ai.attach(ROBOTS[robot](camera, spot))
+        if rig.urdf:
+            ai.attach(Robot(rig, camera, spot, self.room, self.objects))
+        else:
+            ai.attach(Handheld(rig, camera, spot))
         return self
 
     def add_object(
@@ -74,22 +90,27 @@ class Environment:
         material: str | None = None,
         fixed: bool = False,
         units: str | None = None,
+        mass: float | None = None,
     ) -> Self:
         """Add a built-in object, a mesh or a URDF, as `move_object` would place it.
 
         Unless named, it takes the name of what it is, with a number if that is taken.
-        `units` are those of a mesh that is not in metres.
+        `units` are those of a mesh that is not in metres. `mass` is in kilograms.
         """
         path = Path(what)
         if isinstance(what, str) and not path.suffix:
             path, material = catalogue.mesh_path(what), material or catalogue.material(what)
         material = material or "plastic"
         check_known(material, MATERIALS, "material")
+        if mass is not None and numbers([mass], 1, "A mass")[0] <= 0:
+            raise MontyError(f"A mass is above 0 kg, not {mass}.")
         if name in self.objects:
             raise MontyError(f"There is already an object named {name!r}. Choose another name.")
         names = (path.stem if n == 1 else f"{path.stem}_{n}" for n in count(1))
         name = name or next(free for free in names if free not in self.objects)
         self.objects[name] = Thing.load(self.world, path, name, material, fixed, units)
+        if mass and not fixed:
+            self.world.bullet.changeDynamics(self.objects[name].body, -1, mass=mass)
         try:
             return self.move_object(name, xyz, orientation)
         except MontyError:

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from monty_ros.actions import Action, Place
 from monty_ros.bodies.twin.camera import Camera
 from monty_ros.geometry import Array, look_at
+from monty_ros.motor.rig import Rig
 from monty_ros.readings import Reading
 
 HEIGHT = 0.4  # metres above where it is put, at the start
-GAZE = 0.7  # metres along x to the spot that it first looks at
 
 
 class Handheld:
-    def __init__(self, camera: Camera, xyz: Array) -> None:
+    def __init__(self, rig: Rig, camera: Camera, xyz: Array) -> None:
         x, y, z = xyz
-        self.camera = camera
-        self.pose = look_at((x, y, z + HEIGHT), (x + GAZE, y, z))
+        self.rig, self.camera = rig, camera
+        self.pose = look_at((x, y, z + HEIGHT), xyz + rig.workspace.centre)
 
     def read(self) -> list[Reading]:
         return [self.camera.read(self.pose)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monty_ros.bodies.twin.solids import Solid
-from monty_ros.bodies.twin.world import World, pybullet, quiet
+from monty_ros.bodies.twin.world import Contact, World, contacts_of, pybullet, quiet
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, invert, orientation_of, transform
 
@@ -21,24 +21,18 @@ FACES_A_SHAPE = 40_000  # Bullet limits the vertices of one shape
 class Material(NamedTuple):
     density: float  # kg/m³
     friction: float
+    stiffness: float = 1e5  # N/m under a fingertip
 
 
 MATERIALS = {
     "ceramic": Material(2300, 0.6),
     "glass": Material(2500, 0.5),
     "metal": Material(4000, 0.5),
-    "plastic": Material(1100, 0.5),
+    "plastic": Material(1100, 0.5, 2e4),
     "wood": Material(700, 0.6),
-    "cardboard": Material(600, 0.6),
-    "rubber": Material(1200, 0.9),
+    "cardboard": Material(600, 0.6, 1500),
+    "rubber": Material(1200, 0.9, 600),
 }
-
-
-class Contact(NamedTuple):
-    link: int  # of the body that touches
-    location: Array  # on the object, in the world
-    normal: Array  # out of the object
-    distance: float  # metres; negative is pressed in
 
 
 @dataclass(eq=False)
@@ -67,7 +61,7 @@ class Thing:
                 for skin, pose in world.skins(body)
             ]
             return cls(name, material, Solid(skins), world, body, True)
-        solid, (density, friction) = Solid.read(path, units), MATERIALS[material]
+        solid, (density, friction, _) = Solid.read(path, units), MATERIALS[material]
         with quiet():
             body = world.bullet.createMultiBody(
                 0 if fixed else density * WALL * solid.area,
@@ -93,6 +87,12 @@ class Thing:
         """In kilograms; 0 if it is fixed."""
         return float(self.world.bullet.getDynamicsInfo(self.body, -1)[0])
 
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and highest corners of a box around it, in the world."""
+        corners = transform(self.pose, self.solid.box)
+        return corners.min(axis=0), corners.max(axis=0)
+
     def contacts(self, body: int, within: float = 0.0, link: int | None = None) -> list[Contact]:
         """Where another body, or one link of it, is within some metres of the true surface."""
         pose, links = self.pose, {} if link is None else {"linkIndexA": link}
@@ -112,8 +112,7 @@ class Thing:
                     **links,
                 )
             ]
-        found = [Contact(p[3], np.array(p[6]), np.array(p[7]), p[8]) for p in points]
-        return sorted(found, key=lambda contact: contact.distance)
+        return contacts_of(points)
 
 
 def _shapes(build: Callable[[World, Solid], list[int]], world: World, solid: Solid) -> list[int]:

@@ -3,25 +3,26 @@
 import ctypes
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import trimesh
 
+from monty_ros.actions import TICK
 from monty_ros.bodies.recordings.meshes import UNITS, read_mesh
 from monty_ros.bodies.twin.rendering import Skin
 from monty_ros.bodies.twin.solids import skins_of
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, invert, make_pose, orientation_of, transform
 
-__all__ = ["TICK", "World", "pybullet", "quiet"]
+__all__ = ["STEP", "Contact", "World", "contacts_of", "pybullet", "quiet"]
 
-TICK = 0.1  # seconds
 SUBSTEPS = 24  # of physics in a tick
+STEP = TICK / SUBSTEPS  # seconds
 
 
 @contextmanager
@@ -48,6 +49,19 @@ with quiet():
     from pybullet_utils.bullet_client import BulletClient
 
 
+class Contact(NamedTuple):
+    link: int  # of the body that touches
+    location: Array  # on the object, in the world
+    normal: Array  # out of the object
+    distance: float  # metres; negative is pressed in
+
+
+def contacts_of(points: Sequence[Any]) -> list[Contact]:
+    """Bullet's closest points, the deepest first."""
+    found = [Contact(p[3], np.array(p[6]), np.array(p[7]), p[8]) for p in points]
+    return sorted(found, key=lambda contact: contact.distance)
+
+
 class World:
     """Bodies are Bullet's numbers for them, and link -1 is a body's base."""
 
@@ -55,14 +69,17 @@ class World:
         with quiet():
             self.bullet = BulletClient(pybullet.DIRECT)
         self.bullet.setGravity(0, 0, -9.81)
-        self.bullet.setPhysicsEngineParameter(fixedTimeStep=TICK / SUBSTEPS, enableFileCaching=0)
+        self.bullet.setPhysicsEngineParameter(fixedTimeStep=STEP, enableFileCaching=0)
         self.time = 0.0
         self.looks: dict[int, list[tuple[int, Skin]]] = {}  # each skin is in its link's frame
         self.shapes: dict[object, list[int]] = {}  # Bullet never frees them, so they are reused
 
-    def tick(self) -> None:
+    def tick(self, drive: Callable[[float], None] | None = None) -> None:
+        """Let a tick pass. `drive` is called with the time before each step of physics."""
         with quiet():
-            for _ in range(SUBSTEPS):
+            for step in range(SUBSTEPS):
+                if drive:
+                    drive(self.time + step * STEP)
                 self.bullet.stepSimulation()
         self.time += TICK
 

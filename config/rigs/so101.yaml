@@ -1,0 +1,12 @@
+# A table-top SO-101 with a camera and a fingertip on its wrist. Metres, radians, seconds, newtons.
+urdf: so101.urdf
+joints:  # every joint that moves, at its home position
+  shoulder_pan: 0
+  shoulder_lift: -1.0
+  elbow_flex: -0.2
+  wrist_flex: 1.15
+  wrist_roll: 0
+workspace: {centre: [0.24, 0, 0.04], radius: 0.12, height: 0.22}
+camera: {link: camera_optical_frame, min_range: 0.15, field_of_view: 70}
+finger: {link: fingertip}
+microphone: {link: base_link, xyz: [0.07, 0, 0.03]}

@@ -1,0 +1,17 @@
+"""Goals: where a sensor should go next, and why."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from monty_ros.cortex.percepts import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """A touch or a tap starts `distance` out from `location`, and gives up as far past it."""
+
+    sense: Literal["look", "touch", "tap"]
+    location: Array  # (3,) metres, in the fixed frame
+    direction: Array  # (3,) unit, from the location toward where the sensor should come from
+    distance: float  # metres; for a look, the range wanted
+    reason: str = ""
