@@ -22,7 +22,7 @@ class Place(Action):
 
 @dataclass(frozen=True, eq=False)
 class Move(Action):
-    """Turn joints steadily to these positions, but hold still while the finger feels `force`."""
+    """Turn joints steadily to these positions, but stop at once if the finger feels `force`."""
 
     positions: dict[str, float]  # radians or metres, by joint
     force: float  # newtons
@@ -62,6 +62,7 @@ class Result(Action):
     symmetry: str | None = None  # the pose is one of those that this symmetry allows
     candidates: tuple[str, ...] = ()  # known objects that it cannot tell between, if it names none
     steps: int = 0  # percepts used
+    moves: int = 0  # goals that the body pursued for it
     cpu_seconds: float = 0.0
     source: str | None = None
     frame: int | None = None

@@ -29,24 +29,24 @@ from monty_ros.cortex.vectors import (
     vector,
 )
 
-SHAPE_GAIN = 2.2  # nats for a perfect fit of location and normal
-TILT = 0.8
-NORMAL_LOSS = 5.0
+SHAPE_GAIN = 2.3  # nats for a perfect fit of location and normal
+TILT = 0.75
+NORMAL_LOSS = 4.5
 HEIGHT_LOSS = 12.0  # the most that a misfit takes from that gain
-COLOUR_GAIN = 1.8
-COLOUR_LOSS = 7.0
+COLOUR_GAIN = 1.5
+COLOUR_LOSS = 11.0
 MISS = -7.0  # a percept with no model point near it
 VAGUE_SHAPE = 0.3  # how much a point pays for a spread that would fit anything
-VAGUE_COLOUR = 0.3
-BEND = 1.0  # the share of a percept's own curvature that blurs its normal
+VAGUE_COLOUR = 0.2
+BEND = 1.3  # the share of a percept's own curvature that blurs its normal
 
-SEEN_THROUGH = -5.0  # nats, for a percept's worth of model where a camera saw empty space
+SEEN_THROUGH = -7.0  # nats, for a percept's worth of model where a camera saw empty space
 HIDDEN = -0.3  # likewise, where something else would have to hide the model
 OUTLINE_POINTS = 300
 CLEARANCE = 0.008  # metres by which a camera must have seen past a point
 
-TINT_CHANGE = 0.1  # how far light shifts a colour, for a `light_noise` of 1
-LIGHTNESS_CHANGE = 0.6
+TINT_CHANGE = 0.09  # how far light shifts a colour, for a `light_noise` of 1
+LIGHTNESS_CHANGE = 0.5
 
 
 class Hypothesis(NamedTuple):

@@ -31,14 +31,14 @@ HYPOTHESIS = np.dtype(
 LIVING = 32
 POSES_AN_OBJECT = 5
 BEHIND = 25.0  # nats behind the leader at which a hypothesis is dropped
-BEHIND_A_PERCEPT = 1.0  # and more for each percept, by which a rough pose may yet gain
+BEHIND_A_PERCEPT = 1.3  # and more for each percept, by which a rough pose may yet gain
 
-BUDGET = 20000  # pairs tallied for one reference
-BIRTHS = 12  # objects tried for one reference
+BUDGET = 16000  # pairs tallied for one reference
+BIRTHS = 16  # objects tried for one reference
 SAMPLE = 24  # percepts that a newborn is first fitted to
-BIRTH_STEPS = 4
-BIRTH_PLAY = 0.7
-BIRTH_TURN = 0.2
+BIRTH_STEPS = 3
+BIRTH_PLAY = 0.5
+BIRTH_TURN = 0.16
 
 
 @kernel
@@ -109,7 +109,7 @@ def pose_lead(tables: Tables, living: Array, enough: float) -> float:
     return enough
 
 
-RIVAL = 0.1
+RIVAL = 0.13
 
 
 @kernel

@@ -13,14 +13,14 @@ from monty_ros.cortex.trail import Trail
 from monty_ros.cortex.vectors import as_matrix
 
 # When it is sure. Leads are in nats, and weights in independent percepts.
-KNOWN_LEAD = 12.0  # over "something I don't know"
-OBJECT_LEAD = 12.0  # over any other object
-POSE_LEAD = 4.0  # over any pose that would look different
+KNOWN_LEAD = 16.0  # over "something I don't know"
+OBJECT_LEAD = 11.0  # over any other object
+POSE_LEAD = 2.5  # over any pose that would look different
 POSE_NOISE = 0.0018  # metres, over the whole surface
 KNOWN_WEIGHT = 14.0
 UNKNOWN_LEAD = 12.0
 UNKNOWN_WEIGHT = 50.0
-SHARED = 30.0  # past this weight, the model's own errors repeat, and evidence grows as the root
+SHARED = 45.0  # past this weight, the model's own errors repeat, and evidence grows as the root
 STRANGER = 3.0
 
 # How hard it thinks.
@@ -32,7 +32,7 @@ CONTENT = 15.0  # nats; with such a leader, rivals are sought only before answer
 CHECKS = 3
 LAST_CHECKS = 40
 CHALLENGED = 2
-NUDGES = 24
+NUDGES = 40
 
 NO_VOTES = np.empty(0, hypotheses.HYPOTHESIS)
 
@@ -103,6 +103,20 @@ class LearningModule:
         shape[self.living["object"][::-1]] = self.living["evidence"][::-1]  # the best goes last
         shape = shape / math.sqrt(max(self.trail.sensed.weight / SHARED, 1.0)) - STRANGER
         return shape + self._material
+
+    def contenders(self, count: int) -> Array:
+        """The best hypotheses that are still in the running, with each object's best among them."""
+        evidence = self.living["evidence"] + self._material[self.living["object"]]
+        rows = self.living[np.argsort(-evidence, kind="stable")]
+        rows["evidence"] = np.sort(evidence)[::-1]
+        first_of_object = np.zeros(len(rows), bool)
+        first_of_object[np.unique(rows["object"], return_index=True)[1][:]] = True
+        behind = rows["evidence"][:1] - rows["evidence"] + np.where(first_of_object, 0, OBJECT_LEAD)
+        return rows[np.sort(np.argsort(behind, kind="stable")[:count])]
+
+    def is_beaten(self, number: int) -> bool:
+        evidence = self.evidence()
+        return bool(evidence.max() - evidence[number] >= OBJECT_LEAD)
 
     def hypotheses_of(self, number: int) -> Array:
         return self.living[self.living["object"] == number]

@@ -1,6 +1,6 @@
 """Memory: the object models, which all learning modules share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ class Index(NamedTuple):
     materials: Materials
 
 
-class Memory(Mapping[str, ObjectModel]):
+class Memory(MutableMapping[str, ObjectModel]):
     def __init__(self, models: Mapping[str, ObjectModel] | None = None) -> None:
         self._models = dict(models or {})
         self._index: Index | None = None
@@ -45,6 +45,10 @@ class Memory(Mapping[str, ObjectModel]):
 
     def __setitem__(self, name: str, model: ObjectModel) -> None:
         self._models[name] = model
+        self._index = None
+
+    def __delitem__(self, name: str) -> None:
+        del self._models[name]
         self._index = None
 
     @property

@@ -36,9 +36,9 @@ from monty_ros.cortex.vectors import (
     vector,
 )
 
-ROBUST = 9.0  # squared deviations at which a percept's pull is halved
+ROBUST = 8.0  # squared deviations at which a percept's pull is halved
 FREE = 0.2  # radians, or radii, that a pose is trusted to where the trail says nothing
-NORMAL_PULL = 0.5  # normals pull less than their noise allows, as they change when a pose slides
+NORMAL_PULL = 0.4  # normals pull less than their noise allows, as they change when a pose slides
 NUDGE = 1.0
 TILT_ROBUST = 0.3
 _NUDGES = np.random.default_rng(0).normal(size=(251, 7))

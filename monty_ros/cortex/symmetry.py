@@ -13,11 +13,13 @@ from monty_ros.cortex.tables import Tables, nearest
 from monty_ros.cortex.trail import Sensed, Trail
 from monty_ros.cortex.vectors import (
     ZERO,
+    Record,
     Rigid,
     carry,
     compose,
     dot,
     invert,
+    put,
     put_rigid,
     rigid,
     rotate,
@@ -70,25 +72,48 @@ def mismatch(tables: Tables, number: int, move: Rigid) -> tuple[float, float]:
     model = tables.objects[number]
     count = min(model.points, SURVEY)
     shape = either = 0
-    for point in tables.points[model.first_point : model.first_point + count]:
-        location, normal = carry(move, vector(point.location)), rotate(move, vector(point.normal))
-        found = nearest(tables, model, location, normal)
-        moved = recoloured = found < 0
-        if found >= 0:
-            other = tables.points[found]
-            offset, spread = sub(location, vector(other.location)), other.spread
-            allowed = TOLERANCE**2 + 4 * spread[HEIGHT] + (model.spacing / 4) ** 2
-            moved = dot(offset, vector(other.normal)) ** 2 > allowed
-            moved |= square(offset) > allowed + 4 * model.spacing**2
-            moved |= 1 - dot(normal, vector(other.normal)) > 0.1 + 4 * spread[NORMAL]
-            change = differences(point, other)
-            recoloured = change[TINT] > 0.15**2 + 2 * (spread[TINT] + point.spread[TINT])
-            recoloured |= change[LIGHTNESS] > 0.4**2 + 2 * (
-                spread[LIGHTNESS] + point.spread[LIGHTNESS]
-            )
+    for i in range(model.first_point, model.first_point + count):
+        moved, recoloured = _differs(tables, tables.points[i], model, move)
         shape += moved
         either += moved or recoloured
     return shape / count, either / count
+
+
+@kernel
+def disagreement(
+    tables: Tables, guess: Hypothesis, rival: Hypothesis
+) -> tuple[Array, Array, Array, Array]:
+    """Locations and normals on one hypothesis, in the fixed frame, and whether another differs
+    there: in shape, and in shape or colour."""
+    model, back = tables.objects[guess.object], invert(guess.pose)
+    count, move = min(model.points, 2 * SURVEY), compose(rival.pose, back)
+    location, normal = np.empty((count, 3)), np.empty((count, 3))
+    shape, either = np.empty(count), np.empty(count)
+    for i, point in enumerate(tables.points[model.first_point : model.first_point + count]):
+        put(location[i], carry(back, vector(point.location)))
+        put(normal[i], rotate(back, vector(point.normal)))
+        moved, recoloured = _differs(tables, point, tables.objects[rival.object], move)
+        shape[i], either[i] = moved, moved or recoloured
+    return location, normal, shape, either
+
+
+@lean
+def _differs(tables: Tables, point: Record, model: Record, move: Rigid) -> tuple[bool, bool]:
+    """Whether a model has another shape, and another colour, where a move takes a point."""
+    location, normal = carry(move, vector(point.location)), rotate(move, vector(point.normal))
+    found = nearest(tables, model, location, normal)
+    if found < 0:
+        return True, True
+    other = tables.points[found]
+    offset, spread = sub(location, vector(other.location)), other.spread
+    allowed = TOLERANCE**2 + 4 * spread[HEIGHT] + (model.spacing / 4) ** 2
+    moved = dot(offset, vector(other.normal)) ** 2 > allowed
+    moved |= square(offset) > allowed + 4 * model.spacing**2
+    moved |= 1 - dot(normal, vector(other.normal)) > 0.1 + 4 * spread[NORMAL]
+    change = differences(point, other)
+    tinted = change[TINT] > 0.15**2 + 2 * (spread[TINT] + point.spread[TINT])
+    shaded = change[LIGHTNESS] > 0.4**2 + 2 * (spread[LIGHTNESS] + point.spread[LIGHTNESS])
+    return moved, tinted or shaded
 
 
 @kernel

@@ -1,5 +1,7 @@
 """The vision sensor module: RGB-D frames to percepts."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,17 +21,17 @@ MAX_WIDTH = 800  # pixels; a wider frame is thinned, as patches would only avera
 MAX_PATCHES = 256
 PATCH_RADIUS = 0.004  # metres
 WORTH = 40.0  # independent percepts in one view of an object, at most
-PIXELS_A_PERCEPT = 40.0  # a smaller view is worth less
+PIXELS_A_PERCEPT = 32.0  # a smaller view is worth less
 
 # What a depth camera gets wrong beyond the scatter that shows within a patch.
-DEPTH_NOISE = 0.0012
+DEPTH_NOISE = 0.001
 RANGE_NOISE = 0.0015
-NORMAL_NOISE = 0.12
-TILT_GAIN = 2.0
-TINT_NOISE = 0.09
+NORMAL_NOISE = 0.1
+TILT_GAIN = 1.4
+TINT_NOISE = 0.065
 HUE_NOISE = 0.15
 SHADE_NOISE = 0.3
-FRINGE = 0.003
+FRINGE = 0.0035
 BEYOND = 10.0  # metres: an object on a support cannot also be under it
 
 
@@ -43,6 +45,7 @@ class Frame:
     intrinsics: Intrinsics
     support: Array
     pose: Array
+    num_patches: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +76,23 @@ class Segment:
     def worth(self) -> float:
         return min(len(self.pixels) / PIXELS_A_PERCEPT, WORTH)
 
-    def percepts(self, count: int, phase: float = 0.0) -> Percepts:
-        """Up to `count` patches, spread evenly. Another `phase` puts them in other places."""
+    @classmethod
+    def union(cls, parts: Sequence["Segment"]) -> "Segment":
+        """Parts of one frame, taken as one object."""
+        return cls(parts[0].frame, np.logical_or.reduce([part.mask for part in parts]))
+
+    def scan(self) -> Iterator[Percepts]:
+        """The patches' percepts, moved on each time, until they have drawn the view's worth."""
+        count = self.frame.num_patches
+        for first in range(0, math.ceil(self.worth), count):
+            yield self.percepts(count, first)
+
+    def percepts(self, count: int, first: int = 0) -> Percepts:
+        """Up to `count` patches of an endless, evenly spread series."""
         frame, pixels = self.frame, self.pixels
         if count < len(pixels):
             # Steps of the golden ratio never fall into a pattern, and any run of them is even.
-            spots = (phase + np.arange(count) * (5**0.5 - 1) / 2) % 1
+            spots = (0.5 + np.arange(first, first + count) * (5**0.5 - 1) / 2) % 1
             pixels = pixels[(spots * len(pixels)).astype(int)]
         radius = min(max(round(PATCH_RADIUS / self.pixel_size), 2), 12)
         rgb = np.zeros(frame.points.shape, np.uint8) if frame.rgb is None else frame.rgb
@@ -148,7 +162,7 @@ class VisionSensorModule:
             ]
         gains = np.ones(3) if rgb is None else white_balance(rgb)
         rgb = None if rgb is None else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
-        frame = Frame(points, rgb, gains, intrinsics, support, reading.pose)
+        frame = Frame(points, rgb, gains, intrinsics, support, reading.pose, self.num_patches)
         return [Segment(frame, mask) for mask in masks if mask.any()]
 
 

@@ -13,6 +13,7 @@ from monty_ros.names import check_name
 class Kind(Enum):
     MESH = "a mesh (OBJ, PLY, STL, GLB)"
     PERCEPTS = "a percept file (.npz)"
+    SOUND = "a WAV of knocks"
     SCENE = "a BOP scene folder"
 
 
@@ -20,6 +21,7 @@ class Kind(Enum):
 SUFFIXES = {
     **dict.fromkeys((".obj", ".ply", ".stl", ".glb"), Kind.MESH),
     ".npz": Kind.PERCEPTS,
+    ".wav": Kind.SOUND,
 }
 MARKERS = {"scene_camera.json": Kind.SCENE, "depth": Kind.SCENE}
 

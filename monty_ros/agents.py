@@ -1,0 +1,108 @@
+"""Agents: sensors that move together, and their actuator."""
+
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from monty_ros.errors import MontyError
+from monty_ros.motor.rig import Rig
+from monty_ros.senses.sound import SoundSensorModule
+from monty_ros.senses.touch import TouchSensorModule
+from monty_ros.senses.vision import MAX_PATCHES, VisionSensorModule
+
+SensorModule = VisionSensorModule | TouchSensorModule | SoundSensorModule
+Self = TypeVar("Self", bound="Agent")
+
+
+@dataclass(frozen=True)
+class MotorAgent:
+    """An actuator. `speed` is the share of the rig's speed limits that it uses."""
+
+    speed: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.speed <= 1:
+            raise MontyError(f"speed must be over 0 and at most 1, not {self.speed}.")
+
+    def limit(self, rig: Rig) -> Rig:
+        limits, base = rig.limits, rig.base
+        names = "joint_speed", "unseen_speed", "touch_speed"
+        limits = replace(limits, **{name: self.speed * getattr(limits, name) for name in names})
+        if base:
+            base = replace(
+                base, speed=self.speed * base.speed, turn_speed=self.speed * base.turn_speed
+            )
+        return replace(rig, limits=limits, base=base)
+
+
+class Agent:
+    """`sensor` names the body's sensor that this agent reads."""
+
+    def __init__(self, sensor: str) -> None:
+        self.sensor = sensor
+        self.actuator: MotorAgent | None = None
+        self._modules: list[SensorModule] = []
+
+    @property
+    def modules(self) -> list[SensorModule]:
+        """Its sensor modules. An agent that was given none has one with the defaults."""
+        if not self._modules:
+            self._add_default()
+        return self._modules
+
+    def add_actuator(self: Self, actuator: MotorAgent | None = None) -> Self:
+        self.actuator = actuator or MotorAgent()
+        return self
+
+    def _add_default(self) -> object:
+        raise NotImplementedError
+
+
+class EyeAgent(Agent):
+    """An RGB-D camera. It is pointed wherever the body can point it."""
+
+    def __init__(self, sensor: str = "camera") -> None:
+        super().__init__(sensor)
+
+    def add_vision_sensor(
+        self, num_patches: int = MAX_PATCHES, patch_resolution: float = 1.0
+    ) -> "EyeAgent":
+        """Each patch gives one percept a tick, at this fraction of the camera's resolution."""
+        self._modules.append(VisionSensorModule(num_patches, patch_resolution))
+        return self
+
+    _add_default = add_vision_sensor
+
+
+class FingerAgent(Agent):
+    """A fingertip. It reaches out to touch and tap only if it has an actuator."""
+
+    def __init__(self, sensor: str = "finger") -> None:
+        super().__init__(sensor)
+
+    def add_touch_sensor(
+        self, num_patches: int = 20, patch_area: float = 0.05, pressure_threshold: float = 0.1
+    ) -> "FingerAgent":
+        """Patches of `patch_area` cm² each, which feel `pressure_threshold` newtons or more."""
+        self._modules.append(TouchSensorModule(num_patches, patch_area, pressure_threshold))
+        return self
+
+    _add_default = add_touch_sensor
+
+
+class EarAgent(Agent):
+    """A microphone, which hears what the finger taps."""
+
+    def __init__(self, sensor: str = "microphone") -> None:
+        super().__init__(sensor)
+
+    def add_sound_sensor(
+        self,
+        num_patches: int = 15,
+        frequency_range: tuple[float, float] = (20, 20000),
+        sensitivity: float = 0.8,
+    ) -> "EarAgent":
+        """Patches are frequency bands within a range in Hz. `sensitivity` is from 0 to 1."""
+        self._modules.append(SoundSensorModule(num_patches, frequency_range, sensitivity))
+        return self
+
+    _add_default = add_sound_sensor

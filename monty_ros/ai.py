@@ -1,0 +1,157 @@
+"""The AI: agents, a mind and, if it is given one, a body."""
+
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from monty_ros import store
+from monty_ros.actions import Action, Result
+from monty_ros.agents import Agent, EarAgent, EyeAgent, FingerAgent
+from monty_ros.cortex.policy import Policy
+from monty_ros.errors import MontyError
+from monty_ros.jobs import Jobs
+from monty_ros.mind import Mind
+from monty_ros.motor.rig import Rig
+from monty_ros.motor.system import MotorSystem
+from monty_ros.observation import Observation
+from monty_ros.pilot import Pilot, Routine
+from monty_ros.readings import CameraReading, Reading
+from monty_ros.senses.touch import TouchSensorModule
+
+Self = TypeVar("Self", bound="AI")
+
+
+class Body(Protocol):
+    """The port through which the AI gets readings and performs actions."""
+
+    @property
+    def rig(self) -> Rig: ...
+
+    def read(self) -> Sequence[Reading]: ...
+
+    def perform(self, actions: Iterable[Action], /) -> None: ...
+
+
+class AI(Mind):
+    """With a body it explores until given a job. Without one, it names what each frame shows."""
+
+    def __init__(self, num_learning_modules: int = 1, policy: Policy | None = None) -> None:
+        super().__init__(num_learning_modules)
+        self.policy = policy or Policy()
+        self.body: Body | None = None
+        self.path: Path | None = None  # the file that was last loaded or saved
+        self._agents: list[Agent] = []
+        self._every_sense = [EyeAgent(), FingerAgent().add_actuator(), EarAgent()]
+        self._readings: Sequence[Reading] = ()
+        self._jobs: Jobs | None = None
+        self._job: Routine[Result] | None = None
+        self._outcome: Result | None = None  # of the job that ended in the last step
+        self._stopped = False
+
+    @property
+    def agents(self) -> Sequence[Agent]:
+        """Those that were added; if none were, one for every sense that a body may have."""
+        return self._agents or self._every_sense
+
+    def add_agents(self: Self, *agents: Agent) -> Self:
+        self._agents += agents
+        self._jobs = self._job = None
+        return self
+
+    def attach(self: Self, body: Body) -> Self:
+        self.body = body
+        self._jobs = self._job = None
+        return self
+
+    def load(self: Self, path: str | Path) -> Self:
+        """Add the objects of a .monty file to the memory."""
+        self.memory.update(store.load(path))
+        self.path = Path(path)
+        return self
+
+    def save(self: Self, path: str | Path | None = None) -> Self:
+        """Add a snapshot of the memory to a file, by default the one that was loaded."""
+        if not (path := path or self.path):
+            raise MontyError("This AI has loaded no file. Say where to save: save('house.monty').")
+        store.save(path, self.memory, "save")
+        self.path = Path(path)
+        return self
+
+    def observe_environment(self: Self) -> Self:
+        self._readings = self._need_body().read()
+        return self
+
+    def act(self) -> list[Action]:
+        """Think about what was observed, and perform the actions that follow."""
+        readings, self._readings = self._readings, ()
+        actions = self.step(readings)
+        self._need_body().perform(actions)
+        return actions
+
+    def tick(self) -> list[Action]:
+        return self.observe_environment().act()
+
+    def step(self, readings: Iterable[Reading]) -> list[Action]:
+        """One tick's actions, for a caller who reads and performs for itself."""
+        if self.body is None:
+            return [*self.glance(Observation(self.agents, readings))]
+        readings, jobs = list(readings), self._ready()
+        motor = jobs.pilot.motor
+        actions = motor.step(readings)
+        readings = [motor.remove_self(r) if isinstance(r, CameraReading) else r for r in readings]
+        jobs.pilot.observation = Observation(self.agents, readings)
+        self._job = self._job or jobs.explore()
+        try:
+            result = next(self._job)
+        except StopIteration as end:
+            self._job, self._outcome, result = None, end.value, end.value
+        return [*actions, result] if result else actions
+
+    def start(self: Self, job: str) -> Self:
+        """Begin a job in place of the present one: explore, identify, learn NAME or find NAME."""
+        self._job, self._outcome = self._ready().start(job), None
+        return self
+
+    def run(self, job: str | None = None, seconds: float | None = None) -> Result | None:
+        """Tick until a job's Result. With no job, go on until `stop`, or for some wall time."""
+        if job is not None:
+            self.start(job)
+        self._stopped, end = (
+            False,
+            time.monotonic() + (seconds if seconds is not None else float("inf")),
+        )
+        while not self._stopped and time.monotonic() < end:
+            self.tick()
+            if job is not None and self._outcome:
+                return self._outcome
+        return None
+
+    def stop(self) -> None:
+        """Make `run` return after this tick. It may be called from another thread."""
+        self._stopped = True
+
+    def _need_body(self) -> Body:
+        if self.body is None:
+            raise MontyError(
+                "This AI has no body. Add it to an Environment, or call step(readings)."
+            )
+        return self.body
+
+    def _ready(self) -> Jobs:
+        """Wire the agents to the body, on first use, so that they can be added in any order."""
+        if self._jobs is None:
+            self._jobs = Jobs(self, _pilot(self._need_body().rig, self.agents, self.policy))
+        return self._jobs
+
+
+def _pilot(rig: Rig, agents: Sequence[Agent], policy: Policy) -> Pilot:
+    eye = bool(rig.camera) and any(isinstance(agent, EyeAgent) for agent in agents)
+    ear = bool(rig.microphone) and any(isinstance(agent, EarAgent) for agent in agents)
+    pads = [m for a in agents if a.actuator for m in a.modules if isinstance(m, TouchSensorModule)]
+    finger = bool(rig.finger and pads)
+    able = {"look": eye, "touch": finger, "tap": finger and ear}
+    if actuators := [agent.actuator for agent in agents if agent.actuator]:
+        rig = min(actuators, key=lambda actuator: actuator.speed).limit(rig)
+    motor = MotorSystem(rig, eye, max((pad.pressure_threshold for pad in pads), default=0.1))
+    return Pilot(motor, {sense for sense in able if able[sense]}, policy)

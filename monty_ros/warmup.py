@@ -1,0 +1,25 @@
+"""Loading the kernels before they are needed, so that the first answer is as quick as the rest."""
+
+import numpy as np
+
+from monty_ros.cortex.percepts import Percepts
+from monty_ros.mind import Mind
+from monty_ros.readings import CameraReading, Intrinsics
+from monty_ros.senses.vision import VisionSensorModule
+
+
+def warm_mind(mind: Mind) -> None:
+    """Build the memory's index, and recognise one of its own models."""
+    points = next((model.points for model in mind.memory.index.models), np.empty(0))[:60]
+    if len(points):
+        mind.recognize(Percepts.at(points["location"], points["normal"], colour=points["colour"]))
+
+
+def warm_eye() -> None:
+    """Look at a block on a table."""
+    depth = np.ones((48, 64), np.float32)
+    depth[16:32, 24:40] = 0.95
+    rgb = np.zeros((48, 64, 3), np.uint8)
+    frame = CameraReading(depth=depth, rgb=rgb, intrinsics=Intrinsics(64, 64, 32, 24))
+    for segment in VisionSensorModule().segment(frame):
+        segment.percepts(1)
