@@ -1,10 +1,13 @@
 """Agents: sensors that move together, and their actuator."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from monty_ros.cortex.goals import Sense
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
+from monty_ros.motor.system import MotorSystem
 from monty_ros.senses.sound import SoundSensorModule
 from monty_ros.senses.touch import TouchSensorModule
 from monty_ros.senses.vision import MAX_PATCHES, VisionSensorModule
@@ -106,3 +109,21 @@ class EarAgent(Agent):
         return self
 
     _add_default = add_sound_sensor
+
+
+def steered_senses(rig: Rig, agents: Sequence[Agent]) -> set[Sense]:
+    """The kinds of goal that these agents can pursue on a rig."""
+    eye = rig.camera and any(isinstance(agent, EyeAgent) for agent in agents)
+    ear = rig.microphone and any(isinstance(agent, EarAgent) for agent in agents)
+    finger = rig.finger and any(isinstance(agent, FingerAgent) and agent.actuator for agent in agents)
+    able: dict[Sense, object] = {"look": eye, "touch": finger, "tap": finger and ear}
+    return {sense for sense in able if able[sense]}
+
+
+def motor_system(rig: Rig, agents: Sequence[Agent]) -> MotorSystem:
+    """It moves as the slowest actuator allows, and presses as hard as the dullest pad needs."""
+    pads = [m for agent in agents for m in agent.modules if isinstance(m, TouchSensorModule)]
+    if actuators := [agent.actuator for agent in agents if agent.actuator]:
+        rig = min(actuators, key=lambda actuator: actuator.speed).limit(rig)
+    threshold = max((pad.pressure_threshold for pad in pads), default=0.1)
+    return MotorSystem(rig, "look" in steered_senses(rig, agents), threshold)

@@ -1,23 +1,22 @@
 """The AI: agents, a mind and, if it is given one, a body."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from monty_ros import store
 from monty_ros.actions import Action, Result
-from monty_ros.agents import Agent, EarAgent, EyeAgent, FingerAgent
+from monty_ros.agents import Agent, EarAgent, EyeAgent, FingerAgent, motor_system, steered_senses
 from monty_ros.cortex.policy import Policy
 from monty_ros.errors import MontyError
 from monty_ros.jobs import Jobs
 from monty_ros.mind import Mind
 from monty_ros.motor.rig import Rig
 from monty_ros.motor.system import MotorSystem
-from monty_ros.observation import Observation
+from monty_ros.observation import observe
 from monty_ros.pilot import Pilot, Routine
 from monty_ros.readings import CameraReading, Reading
-from monty_ros.senses.touch import TouchSensorModule
 
 Self = TypeVar("Self", bound="AI")
 
@@ -44,9 +43,10 @@ class AI(Mind):
         self._agents: list[Agent] = []
         self._every_sense = [EyeAgent(), FingerAgent().add_actuator(), EarAgent()]
         self._readings: Sequence[Reading] = ()
-        self._jobs: Jobs | None = None
+        self._wired: tuple[MotorSystem, Jobs] | None = None
         self._job: Routine[Result] | None = None
         self._outcome: Result | None = None  # of the job that ended in the last step
+        self._listeners: list[Callable[[Result], object]] = []
         self._stopped = False
 
     @property
@@ -56,12 +56,12 @@ class AI(Mind):
 
     def add_agents(self: Self, *agents: Agent) -> Self:
         self._agents += agents
-        self._jobs = self._job = None
+        self._wired = self._job = None
         return self
 
     def attach(self: Self, body: Body) -> Self:
         self.body = body
-        self._jobs = self._job = None
+        self._wired = self._job = None
         return self
 
     def load(self: Self, path: str | Path) -> Self:
@@ -76,6 +76,11 @@ class AI(Mind):
             raise MontyError("This AI has loaded no file. Say where to save: save('house.monty').")
         store.save(path, self.memory, "save")
         self.path = Path(path)
+        return self
+
+    def subscribe(self: Self, listener: Callable[[Result], object]) -> Self:
+        """Have `listener` called with each Result that a step returns."""
+        self._listeners.append(listener)
         return self
 
     def observe_environment(self: Self) -> Self:
@@ -95,22 +100,21 @@ class AI(Mind):
     def step(self, readings: Iterable[Reading]) -> list[Action]:
         """One tick's actions, for a caller who reads and performs for itself."""
         if self.body is None:
-            return [*self.glance(Observation(self.agents, readings))]
-        readings, jobs = list(readings), self._ready()
-        motor = jobs.pilot.motor
+            return [*self._announce(self.glance(observe(self.agents, readings)))]
+        readings, (motor, jobs) = list(readings), self._ready()
         actions = motor.step(readings)
         readings = [motor.remove_self(r) if isinstance(r, CameraReading) else r for r in readings]
-        jobs.pilot.observation = Observation(self.agents, readings)
+        jobs.pilot.observation = observe(self.agents, readings)
         self._job = self._job or jobs.explore()
         try:
             result = next(self._job)
         except StopIteration as end:
             self._job, self._outcome, result = None, end.value, end.value
-        return [*actions, result] if result else actions
+        return [*actions, *self._announce([result] if result else [])]
 
     def start(self: Self, job: str) -> Self:
         """Begin a job in place of the present one: explore, identify, learn NAME or find NAME."""
-        self._job, self._outcome = self._ready().start(job), None
+        self._job, self._outcome = self._ready()[1].start(job), None
         return self
 
     def run(self, job: str | None = None, seconds: float | None = None) -> Result | None:
@@ -131,6 +135,12 @@ class AI(Mind):
         """Make `run` return after this tick. It may be called from another thread."""
         self._stopped = True
 
+    def _announce(self, results: list[Result]) -> list[Result]:
+        for result in results:
+            for listener in self._listeners:
+                listener(result)
+        return results
+
     def _need_body(self) -> Body:
         if self.body is None:
             raise MontyError(
@@ -138,20 +148,10 @@ class AI(Mind):
             )
         return self.body
 
-    def _ready(self) -> Jobs:
+    def _ready(self) -> tuple[MotorSystem, Jobs]:
         """Wire the agents to the body, on first use, so that they can be added in any order."""
-        if self._jobs is None:
-            self._jobs = Jobs(self, _pilot(self._need_body().rig, self.agents, self.policy))
-        return self._jobs
-
-
-def _pilot(rig: Rig, agents: Sequence[Agent], policy: Policy) -> Pilot:
-    eye = bool(rig.camera) and any(isinstance(agent, EyeAgent) for agent in agents)
-    ear = bool(rig.microphone) and any(isinstance(agent, EarAgent) for agent in agents)
-    pads = [m for a in agents if a.actuator for m in a.modules if isinstance(m, TouchSensorModule)]
-    finger = bool(rig.finger and pads)
-    able = {"look": eye, "touch": finger, "tap": finger and ear}
-    if actuators := [agent.actuator for agent in agents if agent.actuator]:
-        rig = min(actuators, key=lambda actuator: actuator.speed).limit(rig)
-    motor = MotorSystem(rig, eye, max((pad.pressure_threshold for pad in pads), default=0.1))
-    return Pilot(motor, {sense for sense in able if able[sense]}, policy)
+        if self._wired is None:
+            rig = self._need_body().rig
+            motor, senses = motor_system(rig, self.agents), steered_senses(rig, self.agents)
+            self._wired = motor, Jobs(self, Pilot(motor, senses, self.policy))
+        return self._wired

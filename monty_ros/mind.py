@@ -50,11 +50,11 @@ class Mind:
 
     def glance(self, observation: Observation) -> list[Result]:
         """A Result for each object in view, from that view alone."""
-        if not observation.frames:
+        if not observation.views:
             return []
         _, start = self.memory.index, time.process_time()
         results = []
-        for segment in (segment for frame in observation.segments for segment in frame):
+        for segment in (segment for view in observation.views for segment in view.segments):
             module = self.attend()
             for percepts in segment.scan():
                 module.step(percepts)

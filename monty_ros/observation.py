@@ -1,43 +1,80 @@
 """What the agents sensed in one tick."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Protocol
 
 from monty_ros.agents import Agent
 from monty_ros.cortex.percepts import Percepts
+from monty_ros.geometry import Array
 from monty_ros.readings import CameraReading, Reading, SoundReading, TouchReading
 from monty_ros.senses.sound import SoundSensorModule
 from monty_ros.senses.touch import TouchSensorModule
-from monty_ros.senses.vision import Segment, VisionSensorModule
+from monty_ros.senses.vision import VisionSensorModule
 
 
+class Segment(Protocol):
+    """The part of a view that seems to be one object."""
+
+    @property
+    def points(self) -> Array:
+        """Some hundreds of its locations, in the fixed frame."""
+
+    def scan(self) -> Iterator[Percepts]:
+        """The eye's patches, a batch a tick, until the view has no more to give."""
+
+    def percepts(self, count: int, /) -> Percepts:
+        """Up to this many percepts, evenly spread."""
+
+    def union(self, others: Sequence[Any], /) -> "Segment":
+        """This and other parts of the same view, taken as one object."""
+
+
+class View(Protocol):
+    @property
+    def pose(self) -> Array:
+        """Of the camera's optical frame."""
+
+    @property
+    def segments(self) -> Sequence[Segment]: ...
+
+
+@dataclass
 class Observation:
-    """Touch and sound are streams, so are read at once. A frame is read only if it is wanted."""
+    views: list[View] = field(default_factory=list)
+    contacts: list[Percepts] = field(default_factory=list)  # touches and knocks
+    frame_id: str = "world"
 
-    def __init__(self, agents: Sequence[Agent] = (), readings: Iterable[Reading] = ()) -> None:
-        self.frames: list[tuple[VisionSensorModule, CameraReading]] = []
-        self.contacts: list[Percepts] = []  # touches and knocks
-        self.frame_id = "world"
-        for reading in readings:
-            self.frame_id = reading.frame_id
-            for agent in agents:
-                if agent.sensor == reading.sensor:
-                    for module in agent.modules:
-                        self._read(module, reading)
+
+@dataclass
+class _Frame:
+    """A view that is segmented only if it is wanted."""
+
+    eye: VisionSensorModule
+    reading: CameraReading
+
+    @property
+    def pose(self) -> Array:
+        return self.reading.pose
 
     @cached_property
-    def segments(self) -> list[list[Segment]]:
-        """For each frame, the things in view."""
-        return [module.segment(frame) for module, frame in self.frames]
+    def segments(self) -> Sequence[Segment]:
+        return self.eye.segment(self.reading)
 
-    def _read(self, module: object, reading: Reading) -> None:
-        percepts = Percepts()
-        match module, reading:
-            case VisionSensorModule() as eye, CameraReading() as frame:
-                self.frames.append((eye, frame))
-            case TouchSensorModule() as finger, TouchReading() as taxels:
-                percepts = finger.sense(taxels)
-            case SoundSensorModule() as ear, SoundReading() as sound:
-                percepts = Percepts.of_sounds(ear.sense(sound)[1])
-        if len(percepts):
-            self.contacts.append(percepts)
+
+def observe(agents: Sequence[Agent], readings: Iterable[Reading]) -> Observation:
+    """Pass each reading to the sensor modules of the agents that read its sensor."""
+    observation = Observation()
+    for reading in readings:
+        observation.frame_id = reading.frame_id
+        for module in (m for agent in agents if agent.sensor == reading.sensor for m in agent.modules):
+            match module, reading:
+                case VisionSensorModule() as eye, CameraReading() as frame:
+                    observation.views.append(_Frame(eye, frame))
+                case TouchSensorModule() as finger, TouchReading() as taxels:
+                    observation.contacts.append(finger.sense(taxels))
+                case SoundSensorModule() as ear, SoundReading() as sound:
+                    observation.contacts.append(Percepts.of_sounds(ear.sense(sound)[1]))
+    observation.contacts = [percepts for percepts in observation.contacts if len(percepts)]
+    return observation

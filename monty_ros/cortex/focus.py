@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monty_ros.cortex.goals import Goal
 from monty_ros.cortex.percepts import Array
 
 MAX_POINTS = 600
@@ -31,6 +32,13 @@ class Focus:
         squares = np.square(theirs).sum(1)[:, None] + np.square(ours).sum(1) - 2 * theirs @ ours.T
         near = squares < (TOUCHING + 0.05 * half.max()) ** 2
         return bool(near.any(1).mean() > 0.15 or near.any(0).mean() > 0.5)
+
+    def note(self, goal: Goal) -> None:
+        """Remember that a goal has been pursued, so that the next is another."""
+        if goal.sense == "look":
+            self.looks.append(goal.direction)
+        else:
+            self.touches.append(goal.location)
 
     def grow(self, points: Array) -> None:
         self.points = np.vstack([self.points, points])

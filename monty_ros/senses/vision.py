@@ -76,10 +76,9 @@ class Segment:
     def worth(self) -> float:
         return min(len(self.pixels) / PIXELS_A_PERCEPT, WORTH)
 
-    @classmethod
-    def union(cls, parts: Sequence["Segment"]) -> "Segment":
-        """Parts of one frame, taken as one object."""
-        return cls(parts[0].frame, np.logical_or.reduce([part.mask for part in parts]))
+    def union(self, others: Sequence["Segment"]) -> "Segment":
+        masks = [self.mask, *(other.mask for other in others)]
+        return Segment(self.frame, np.logical_or.reduce(masks)) if others else self
 
     def scan(self) -> Iterator[Percepts]:
         """The patches' percepts, moved on each time, until they have drawn the view's worth."""
