@@ -1,31 +1,36 @@
 """Learning and recognising from files: what `monty learn` and `monty recognize` do."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from monty_ros import store
 from monty_ros.actions import Result
-from monty_ros.ai import AI
 from monty_ros.bodies.recordings.inputs import Input, Kind, find_inputs, name_inputs
-from monty_ros.components.settings import config
+from monty_ros.components.settings import config, data_directory
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.errors import MontyError
-from monty_ros.senses.sound import SoundSensorModule
+from monty_ros.mind import Mind
+from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
 
 Paths = str | Path | Iterable[str | Path]
-Progress = Callable[[Any, str], Iterable[Any]]  # wraps a sized iterable, with a label
+
+# A mesh is recognised as a good sensor would feel it: a model is never as exact as its scan.
+MESH_PERCEPTS = 500
+MESH_NOISE = {"location_noise": 0.002, "normal_noise": math.radians(5), "colour_noise": 0.1}
 
 
-def quietly(items: Any, label: str) -> Iterable[Any]:
-    return iter(items)
+def default_memory() -> Path:
+    return data_directory() / "memory.monty"
 
 
 def learn(
     inputs: Paths,
-    model: str | Path,
+    model: str | Path | None = None,
     name: str | None = None,
     units: str | None = None,
     progress: Progress = quietly,
@@ -36,44 +41,54 @@ def learn(
         if found.kind is Kind.SCENE:
             raise MontyError(f"{found.source}: a scene can be recognised, but not learned from.")
         lessons.setdefault(found.name, []).append(found)
-    store.check_writable(model)
-    ai = AI()
-    if Path(model).exists() and Path(model).stat().st_size and lessons.keys() & store.names(model):
-        ai.load(model)  # for what is known of these objects by other senses
+    mind, path = Mind(), Path(model or default_memory())
+    store.check_writable(path)
+    if path.exists() and path.stat().st_size and lessons.keys() & store.names(path):
+        mind.memory.update(store.load(path))  # for what is known of these objects by other senses
     for own_name, parts in progress(lessons.items(), "Learning"):
-        ai.learn(own_name, Percepts.join([_read(part, units) for part in parts]))
-    store.save(model, {name: ai.memory[name] for name in lessons}, f"learn {', '.join(lessons)}")
+        mind.learn(own_name, Percepts.join([_read(part, units) for part in parts]))
+    store.save(path, {name: mind.memory[name] for name in lessons}, f"learn {', '.join(lessons)}")
     return list(lessons)
 
 
 def recognize(
     inputs: Paths,
-    model: str | Path,
+    model: str | Path | None = None,
     masks: bool = False,
     units: str | None = None,
     progress: Progress = quietly,
 ) -> Iterator[Result]:
     """A Result for each file, and for each object in each frame of a scene."""
-    found = find_inputs(_listed(inputs))
-    ai = AI().load(model)
-    warm_mind(ai)
-    if any(each.kind is Kind.SCENE for each in found):
-        warm_eye()
+    found, mind = find_inputs(_listed(inputs)), Mind()
+    mind.memory.update(store.load(model or default_memory()))
+    warm_mind(mind)
     for each in progress(found, "Recognising"):
         if each.kind is Kind.SCENE:
-            yield from _recognize_scene(ai, each, masks, progress)
+            yield from _recognize_scene(mind, each, masks, progress)
         else:
-            result = ai.recognize(_read(each, units))
+            percepts = _read(each, units)
+            result = mind.recognize(_felt(percepts) if each.kind is Kind.MESH else percepts)
             yield replace(result, source=each.source)
 
 
-def _recognize_scene(ai: AI, scene: Input, masks: bool, progress: Progress) -> Iterator[Result]:
+def _recognize_scene(mind: Mind, scene: Input, masks: bool, progress: Progress) -> Iterator[Result]:
+    from monty_ros.agents import EyeAgent
     from monty_ros.bodies.recordings.bop import read_scene
+    from monty_ros.observation import Observation
 
-    for frame, reading in progress(read_scene(scene.path, masks), scene.source):
-        for action in ai.step([reading]):
-            if isinstance(action, Result):
-                yield replace(action, source=scene.source, frame=frame, frame_id=reading.frame_id)
+    frames = read_scene(scene.path, masks)
+    warm_eye()
+    for frame, reading in progress(frames, scene.source):
+        for result in mind.glance(Observation([EyeAgent()], [reading])):
+            yield replace(result, source=scene.source, frame=frame, frame_id=reading.frame_id)
+
+
+def _felt(scan: Percepts) -> Percepts:
+    """A scan comes in raster order with no noise, so its first percepts would say little."""
+    percepts = scan[np.random.default_rng(0).permutation(len(scan))[:MESH_PERCEPTS]]
+    for name, noise in MESH_NOISE.items():
+        percepts.surface[name] = noise
+    return percepts
 
 
 def _read(found: Input, units: str | None) -> Percepts:
@@ -85,6 +100,7 @@ def _read(found: Input, units: str | None) -> Percepts:
         return scan(read_mesh(found.path, units))
     if found.kind is Kind.SOUND:
         from monty_ros.bodies.recordings.wav import read_wav
+        from monty_ros.senses.sound import SoundSensorModule
 
         _, sounds = SoundSensorModule().hear(read_wav(found.path))
         if not len(sounds):
@@ -93,7 +109,10 @@ def _read(found: Input, units: str | None) -> Percepts:
     from monty_ros.bodies.recordings.percept_files import read_percepts
 
     names = "location_noise", "normal_noise_degrees", "hsv_noise"
-    return read_percepts(found.path, *(config(f"percept_files.{name}") for name in names))
+    noise = {name: config(f"percept_files.{name}") for name in names}
+    if min(noise.values()) <= 0:
+        raise MontyError(f"No sensor is exact: set percept_files' noise above 0, not {noise}.")
+    return read_percepts(found.path, **noise)
 
 
 def _listed(inputs: Paths) -> Sequence[str | Path]:
