@@ -25,6 +25,7 @@ setup(
         *((f"share/{NAME}/{path.parent}", [str(path)]) for path in sorted(shared)),
     ],
     install_requires=[
+        "matplotlib>=3.8",
         "numba>=0.59",
         "numpy>=1.26",
         "opencv-python-headless>=4.8",

@@ -9,11 +9,11 @@ import numpy as np
 
 from monty_ros import store
 from monty_ros.actions import Result
+from monty_ros.ai import AI
 from monty_ros.bodies.recordings.inputs import Input, Kind, find_inputs, name_inputs
 from monty_ros.components.settings import config, data_directory
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.errors import MontyError
-from monty_ros.mind import Mind
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
 
@@ -41,13 +41,13 @@ def learn(
         if found.kind is Kind.SCENE:
             raise MontyError(f"{found.source}: a scene can be recognised, but not learned from.")
         lessons.setdefault(found.name, []).append(found)
-    mind, path = Mind(), Path(model or default_memory())
+    ai, path = AI(), Path(model or default_memory())
     store.check_writable(path)
     if path.exists() and path.stat().st_size and lessons.keys() & store.names(path):
-        mind.memory.update(store.load(path))  # for what is known of these objects by other senses
+        ai.load(path)  # for what is known of these objects by other senses
     for own_name, parts in progress(lessons.items(), "Learning"):
-        mind.learn(own_name, Percepts.join([_read(part, units) for part in parts]))
-    store.save(path, {name: mind.memory[name] for name in lessons}, f"learn {', '.join(lessons)}")
+        ai.learn(own_name, Percepts.join([_read(part, units) for part in parts]))
+    store.save(path, {name: ai.memory[name] for name in lessons}, f"learn {', '.join(lessons)}")
     return list(lessons)
 
 
@@ -59,28 +59,27 @@ def recognize(
     progress: Progress = quietly,
 ) -> Iterator[Result]:
     """A Result for each file, and for each object in each frame of a scene."""
-    found, mind = find_inputs(_listed(inputs)), Mind()
-    mind.memory.update(store.load(model or default_memory()))
-    warm_mind(mind)
+    found = find_inputs(_listed(inputs))
+    ai = AI().load(model or default_memory())
+    warm_mind(ai)
     for each in progress(found, "Recognising"):
         if each.kind is Kind.SCENE:
-            yield from _recognize_scene(mind, each, masks, progress)
+            yield from _recognize_scene(ai, each, masks, progress)
         else:
             percepts = _read(each, units)
-            result = mind.recognize(_felt(percepts) if each.kind is Kind.MESH else percepts)
+            result = ai.recognize(_felt(percepts) if each.kind is Kind.MESH else percepts)
             yield replace(result, source=each.source)
 
 
-def _recognize_scene(mind: Mind, scene: Input, masks: bool, progress: Progress) -> Iterator[Result]:
-    from monty_ros.agents import EyeAgent
+def _recognize_scene(ai: AI, scene: Input, masks: bool, progress: Progress) -> Iterator[Result]:
     from monty_ros.bodies.recordings.bop import read_scene
-    from monty_ros.observation import Observation
 
     frames = read_scene(scene.path, masks)
     warm_eye()
     for frame, reading in progress(frames, scene.source):
-        for result in mind.glance(Observation([EyeAgent()], [reading])):
-            yield replace(result, source=scene.source, frame=frame, frame_id=reading.frame_id)
+        for action in ai.step([reading]):
+            if isinstance(action, Result):
+                yield replace(action, source=scene.source, frame=frame, frame_id=reading.frame_id)
 
 
 def _felt(scan: Percepts) -> Percepts:

@@ -8,8 +8,9 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from monty_ros.cli.options import Inputs, Json, Model, Robot, Units
-from monty_ros.cli.output import note, say, say_json, say_result, working
+from monty_ros.cli import bench
+from monty_ros.cli.options import Inputs, Json, Model, Robot, Seed, Units
+from monty_ros.cli.output import answer, note, say, say_json, say_result, say_table, working
 from monty_ros.errors import MontyError
 
 # Our arrays are small: more threads only spin, and take CPU from the rest of a robot.
@@ -27,6 +28,7 @@ app = Typer(
 )
 memory = Typer(help="Look into a memory.\n\nExample: monty memory list", no_args_is_help=True)
 app.add_typer(memory, name="memory")
+app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:
@@ -36,9 +38,43 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as Ctrl-C does, and save
     try:
         app(prog_name="monty")
-    except MontyError as error:
+    except (MontyError, OSError) as error:
         note(f"monty: {error}")
         sys.exit(2)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(metavar="FILE", help="The picture.")] = Path("monty-demo.png"),
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep what it learns in this memory.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Learn objects by looking, and know them again.
+
+    It runs in the twin, on the built-in objects, with nothing to download.
+
+    Example: monty demo --out table.png
+    """
+    from monty_ros.evaluation.demo import run_demo
+
+    with working() as progress:
+        meetings = run_demo(out, model, seed, progress)
+    rows = [
+        (
+            truth if learned else f"{truth} (never seen)",
+            answer(result),
+            f"{result.confidence:.2f}",
+            error and f"{error:.1f} mm",
+            result.steps,
+            f"{1000 * result.cpu_seconds:.0f} ms",
+        )
+        for truth, learned, result, error in meetings
+    ]
+    say_table(("Truth", "Answer", "Confidence", "Pose error", "Steps", "CPU"), rows, left=2)
+    say(f"{sum(m.right for m in meetings)} of {len(meetings)} are right. Pose error is ADD-S.")
+    say(f"The picture is {out.absolute()}")
 
 
 @app.command()
@@ -110,7 +146,7 @@ def compile_() -> None:
 
     Example: monty compile
     """
-    from monty_ros.warmup import compile_kernels
+    from monty_ros.precompile import compile_kernels
 
     with working() as progress:
         compile_kernels(progress)

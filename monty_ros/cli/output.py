@@ -16,6 +16,7 @@ RESULT_KEYS = (
     *("source", "frame", "object", "confidence", "position", "orientation", "frame_id"),
     *("steps", "cpu_seconds", "symmetry", "candidates"),
 )
+SPELLINGS = {"cpu": "CPU", "adds": "ADD-S", "ms": "(ms)", "mm": "(mm)", "mb": "(MB)"}
 COMPILING = "Compiling kernels. This happens once, and can take a few minutes."
 
 
@@ -69,6 +70,18 @@ def say_table(head: Sequence[str], rows: Iterable[Sequence[object]], left: int =
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
+def say_figures(figures: dict[str, Any]) -> None:
+    """A benchmark's plain figures, and then its groups: side by side where they share figures."""
+    groups = {key: value for key, value in figures.items() if isinstance(value, dict)}
+    if rows := [(_words(k), v) for k, v in figures.items() if k not in groups and v is not None]:
+        say_table(("", ""), rows)
+    while groups:
+        keys = next(iter(groups.values())).keys()
+        alike = {name: groups.pop(name) for name in [*groups] if groups[name].keys() <= keys}
+        table = [(_words(key), *(group.get(key) for group in alike.values())) for key in keys]
+        say_table(("", *map(_words, alike)), table)
+
+
 @contextmanager
 def working() -> Iterator["Progress"]:
     """For the length of a command: progress bars on a terminal, and a note if it must compile."""
@@ -111,7 +124,13 @@ def _numbers(values: Sequence[float]) -> str:
     return f"({', '.join(f'{value:.3f}' for value in values)})"
 
 
+def _words(key: str) -> str:
+    return " ".join(SPELLINGS.get(word, word) for word in key.split("_"))
+
+
 def _cell(value: object) -> str:
+    if isinstance(value, tuple):
+        return "\n".join(map(_cell, value)) or "none"
     if isinstance(value, float) and math.isfinite(value):
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return "-" if value is None else plain(value)

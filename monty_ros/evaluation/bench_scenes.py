@@ -1,0 +1,55 @@
+"""The scenes benchmark: objects learned from their meshes alone, and found in RGB-D frames."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from monty_ros.errors import MontyError
+from monty_ros.evaluation.bench import scratch
+from monty_ros.evaluation.scenes import write_scenes
+from monty_ros.evaluation.scoring import SceneScore, read_scene_truth, score_scenes
+from monty_ros.files import learn, recognize
+from monty_ros.progress import Progress, quietly
+
+
+@dataclass(frozen=True)
+class Scenes:
+    objects_in_memory: int
+    scenes: int
+    with_masks: SceneScore | None  # if every scene has them
+    without_masks: SceneScore
+
+
+def bench_scenes(
+    meshes: Mapping[str, Path],
+    seed: int = 0,
+    count: int = 10,
+    labelled: Path | None = None,
+    progress: Progress = quietly,
+) -> Scenes:
+    """On `count` rendered scenes, or else on the `labelled` folder's BOP scenes."""
+    with scratch() as work:
+        if labelled is None:
+            scenes = list(progress(write_scenes(meshes, work, count, seed), "Rendering", count))
+        else:
+            scenes = _find_scenes(labelled, meshes)
+        memory = work / "all.monty"
+        for name, path in progress(meshes.items(), "Learning"):
+            learn(path, memory, name)
+
+        def score(masks: bool) -> SceneScore:
+            results = list(recognize(scenes, memory, masks, progress=progress))
+            return score_scenes(results, scenes, meshes)
+
+        masked = all((scene / "mask_visib").is_dir() for scene in scenes)
+        return Scenes(len(meshes), len(scenes), score(True) if masked else None, score(False))
+
+
+def _find_scenes(folder: Path, meshes: Mapping[str, Path]) -> list[Path]:
+    labels = [*folder.glob("scene_gt.json"), *sorted(folder.glob("*/scene_gt.json"))]
+    if not (scenes := [path.parent for path in labels]):
+        raise MontyError(f"{folder}: it holds no BOP scene that has a scene_gt.json.")
+    names = {name for scene in scenes for _, name, _ in read_scene_truth(scene)}
+    if missing := names - meshes.keys():
+        raise MontyError(f"The scenes show {min(missing)!r}. Give a MESH_FOLDER that has its mesh.")
+    return scenes

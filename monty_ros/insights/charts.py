@@ -1,0 +1,94 @@
+"""Plain pictures of a room, and of what an AI has done."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from monty_ros.actions import Result
+from monty_ros.bodies.twin.rendering import render
+from monty_ros.cortex.colour import to_rgb
+from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.geometry import Array, invert, look_at, transform
+from monty_ros.insights.overlay import project
+from monty_ros.readings import Intrinsics
+
+if TYPE_CHECKING:
+    from monty_ros.bodies.twin.environment import Environment
+
+MAX_MODELS = 12  # drawn; the newest are
+MAX_LABELS = 30  # of Results
+SLANT = look_at((0.5, -1, 0.7), (0, 0, 0))[:3, :3] * (1, -1, 1)  # columns: right, up and away
+SHAPE, LENS = (900, 1350), Intrinsics(2000, 2000, 675, 450)
+MARGIN = 1.2
+PAPER = 0.95, 0.94, 0.92
+LABEL = {"textcoords": "offset points", "ha": "center", "parse_math": False}
+
+
+def draw_room(env: "Environment") -> Figure:
+    """A plan of the whole room, and a closer view of what is in it."""
+    figure = Figure(figsize=(13, 5.5), layout="constrained")
+    plan, close = figure.subplots(1, 2, width_ratios=(1, 1.5))
+    width, depth, _ = env.size
+    plan.set(xlim=(0, width), ylim=(0, depth), xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    plan.set(title="The room, from above", facecolor=PAPER)
+    close.set_axis_off()
+    if not (bodies := [body for body in env.world.looks if body != env.room]):
+        return figure
+    names = {thing.body: name for name, thing in env.objects.items()}
+    corners = {
+        body: np.vstack(
+            [transform(at, s.triangles).reshape(-1, 3) for s, at in env.world.skins(body)]
+        )
+        for body in bodies
+    }
+    camera = _framing(np.vstack([*corners.values()]))
+    image = render(env.world.skins(*bodies), camera, LENS, SHAPE)
+    lit = image.albedo * (0.55 - 0.45 * image.normal[..., 2:])
+    close.imshow(np.where(image.depth[..., None] > 0, lit.clip(0, 1), PAPER))
+    for body, points in corners.items():
+        (x, y, _), (right, far, top) = points.min(0), points.max(0)
+        plan.fill([x, right, right, x], [y, y, far, far], color="tab:gray")
+        seen = transform(invert(camera), np.array([(x + right) / 2, (y + far) / 2, top]))
+        for axes, spot in (plan, ((x + right) / 2, far)), (close, project(seen, LENS)):
+            axes.annotate(names.get(body, "robot"), spot, (0, 8), **LABEL)
+    return figure
+
+
+def draw_work(results: Sequence[Result], memory: Mapping[str, ObjectModel]) -> Figure:
+    """Each Result's confidence, steps and CPU time, over the models in memory."""
+    figure = Figure(figsize=(13, 7.5), layout="constrained")
+    above, below = figure.subfigures(2, 1, squeeze=False).flat
+    above.suptitle(f"Results: {len(results)}")
+    series: dict[str, list[float]] = {
+        "Confidence": [result.confidence for result in results],
+        "Steps": [result.steps for result in results],
+        "CPU (ms)": [1000 * result.cpu_seconds for result in results],
+    }
+    inks = ["tab:blue" if result.object else "tab:gray" for result in results]
+    for axes, (title, values) in zip(above.subplots(1, 3), series.items(), strict=True):
+        axes.scatter(range(len(values)), values, c=inks)
+        axes.set(title=title, xlim=(-0.5, len(values) or 1), ylim=(0, 1.1 * max([*values, 1])))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if len(results) <= MAX_LABELS:
+            labels = [result.object or "unknown" for result in results]
+            axes.set_xticks(range(len(labels)), labels, rotation=60, ha="right", parse_math=False)
+    below.suptitle(f"Objects in memory: {len(memory)}")
+    shown = list(memory)[-MAX_MODELS:]
+    for number, name in enumerate(shown):
+        axes = below.add_subplot(-(-len(shown) // 6), min(len(shown), 6), number + 1)
+        points = memory[name].points[np.argsort(-memory[name].points["location"] @ SLANT[:, 2])]
+        axes.scatter(*(points["location"] @ SLANT[:, :2]).T, 6, to_rgb(points["colour"]) / 255)
+        axes.set_title(name, parse_math=False)
+        axes.set(aspect="equal", xticks=[], yticks=[], facecolor="#2b2f36")
+    return figure
+
+
+def _framing(points: Array) -> Array:
+    """An optical frame on the slant, just far enough away to take in all the points."""
+    middle = (points.min(0) + points.max(0)) / 2
+    right, up, away = ((points - middle) @ SLANT).T
+    needed = np.maximum(abs(right) * LENS.fx / LENS.cx, abs(up) * LENS.fy / LENS.cy) * MARGIN - away
+    return look_at(middle - needed.max() * SLANT[:, 2], middle)

@@ -1,0 +1,41 @@
+"""Compiling every kernel ahead of time, by small real runs: they give it its real types."""
+
+import tempfile
+from pathlib import Path
+
+from monty_ros.ai import AI
+from monty_ros.bodies.twin.catalogue import mesh_path
+from monty_ros.bodies.twin.scene import default_scene
+from monty_ros.evaluation.scenes import write_scenes
+from monty_ros.evaluation.walks import write_walks
+from monty_ros.files import learn, recognize
+from monty_ros.progress import Progress, quietly
+
+TICKS = {"handheld": 10, "so101": 120, "house": 120}  # in which each has looked, planned and moved
+
+
+def compile_kernels(progress: Progress = quietly) -> None:
+    """Kernels are kept on disk, so a second call takes only the time of the runs."""
+    with tempfile.TemporaryDirectory() as folder:
+        memory = Path(folder, "memory.monty")
+        for rig in progress([None, *TICKS], "Compiling"):
+            if rig:
+                _drive(rig, memory)
+            else:
+                _read_files(memory)
+
+
+def _read_files(memory: Path) -> None:
+    """It learns one mug under two names, which a robot will then try hard to tell apart."""
+    mug, folder = mesh_path("mug"), memory.parent
+    list(write_walks({"walked": mug}, folder, episodes=1))
+    (scene,) = write_scenes({"mug": mug}, folder, count=1)
+    learn([mug, folder / "learn" / "walked.npz"], memory)
+    list(recognize([mug, *folder.glob("test/*.npz"), scene], memory))
+
+
+def _drive(rig: str, memory: Path) -> None:
+    ai = AI(num_learning_modules=2).load(memory)
+    with default_scene(ai, rig):
+        for _ in range(TICKS[rig]):
+            ai.tick()
