@@ -41,7 +41,7 @@ class Reach:
     faults: tuple[str, ...]
 
 
-class Pilot:
+class Operator:
     """Stands in for an AI: a motor system that is handed its goals."""
 
     def __init__(self, eye: bool = True) -> None:
@@ -121,18 +121,18 @@ def reach(robot: str = "so101", goals: int = 1000, seed: int = 0) -> Reach:
     """Pursue random looks, touches and taps, in a new scene every `GOALS_A_SCENE` goals."""
     counts, faults, refusals = Counter[str](), list[str](), list[float]()
     for first in range(0, goals, GOALS_A_SCENE):
-        pilot, rng = Pilot(), np.random.default_rng([seed, first])
+        operator, rng = Operator(), np.random.default_rng([seed, first])
         with Environment(width=5, depth=5, height=2.5, seed=int(rng.integers(2**32))) as env:
-            env.add_AI(pilot, (2.5, 2.5, 0), robot)
-            if not pilot.body.rig.urdf:
+            env.add_AI(operator, (2.5, 2.5, 0), robot)
+            if not operator.body.rig.urdf:
                 raise MontyError(f"The rig {robot!r} has no joints. Choose one with a URDF.")
-            _furnish(env, pilot.body, rng)
-            judge = Judge(pilot.body)
-            pilot.listeners.append(judge.tick)
-            pilot.finish()
+            _furnish(env, operator.body, rng)
+            judge = Judge(operator.body)
+            operator.listeners.append(judge.tick)
+            operator.finish()
             for number in range(first, min(first + GOALS_A_SCENE, goals)):
-                goal, start = _random_goal(env, pilot.body, rng), time.process_time()
-                outcome = pilot.pursue(goal)
+                goal, start = _random_goal(env, operator.body, rng), time.process_time()
+                outcome = operator.pursue(goal)
                 if not outcome:
                     refusals.append(time.process_time() - start)
                 status = outcome.status if outcome else "refused"
@@ -144,7 +144,7 @@ def reach(robot: str = "so101", goals: int = 1000, seed: int = 0) -> Reach:
                 counts["breaches"] += bool(judge.breaches)
                 faults += [f"goal {number}: {why}" for why in judge.collisions | judge.breaches]
                 judge.collisions, judge.breaches, judge.felt = set(), set(), False
-            counts["ticks"] += pilot.ticks
+            counts["ticks"] += operator.ticks
     names = "reached", "touched", "missed", "blocked", "refused", "collisions", "breaches", "ticks"
     return Reach(
         goals,

@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from monty_ros.actions import TICK, Action, Look, Move
+from monty_ros.cortex.goals import Goal
 from monty_ros.cortex.vectors import vector
-from monty_ros.geometry import Array, invert, transform
+from monty_ros.geometry import Array, invert, transform, unit
 from monty_ros.motor.kinematics import forward, jacobian
 from monty_ros.motor.occupancy import Occupancy
 from monty_ros.motor.planner import Planner
@@ -66,6 +67,15 @@ class Arm:
 
     def go(self, q: Array) -> Motion[None]:
         yield from self.travel(self.planner.route(self.q, q))
+
+    def peek(self, point: Array) -> Motion[None]:
+        """Look at a point from wherever is easy, if that can be done."""
+        q = self.planner.look(
+            Goal("look", point, unit(self.where(":camera") - point), 1), self.q, True
+        )
+        if q is not None:
+            yield from self.go(q)
+            yield from self.glance()
 
     def glance(self) -> Motion[None]:
         frames = self.frames
@@ -126,7 +136,7 @@ class Arm:
                 return
             inward = -self._away(self.contact)
             inward *= inward * onward > 0
-            step = PRESS_STEP * inward / max(inward @ inward, 1e-4)
+            step = PRESS_STEP * inward / max(float(inward @ inward), 1e-4)
             yield from self._move(self.setpoints + step, 1.1 * force, TICK / 2)
             if self.force < before + rise:
                 return
@@ -151,7 +161,7 @@ class Arm:
                 return
             self.seen.feel(self.contact.location)
             away = self._away(self.contact)
-            step = BACK_OFF * away / max(away @ away, 0.003)
+            step = BACK_OFF * away / max(float(away @ away), 0.003)
             slack = np.clip(self.setpoints - self.q, -SLACK, SLACK)
             step -= 2 * slack * (slack * away < 0)
             yield from self._move(self.setpoints + step, math.inf)

@@ -19,6 +19,7 @@ ARRIVED, FACING = 0.015, 0.04  # metres, radians
 BRAKING = 0.15  # metres of clear floor that it keeps ahead
 LOOK_EVERY = 5  # ticks
 REPLANS = 12
+LONGEST_LEG = 2.0  # metres: the level look that starts a leg sees little further
 NEAR = 0.3  # metres from its edge to the nearest that it looks at a goal from
 FRONTIER_RANGE, FRONTIER_SPACING, FRONTIER_REACH = 1.3, 0.8, 10.0  # metres
 
@@ -62,7 +63,7 @@ class Driver:
             self._looked.append(goal.location[:2])
         yield from self.arm.go(self.rig.home)
         try:
-            station, failures = self.station(goal), 0
+            station, failures = self.station(goal), 0.0
             while station is not None and failures < REPLANS:
                 if math.dist(self._position, station[:2]) < 3 * ARRIVED:
                     self.seen.vacate(self._position, self.base.radius)
@@ -128,9 +129,13 @@ class Driver:
         raise Blocked("the base does not turn")
 
     def _drive(self, end: Array) -> Motion[bool]:
-        """Drive straight to a point, and return whether the way proved clear."""
+        """Drive straight toward a point, and return whether the way proved clear."""
         yield from self._turn(_angle(end - self._position))
+        eye, way = self.arm.where(":camera"), unit(np.append(end - self._position, 0))
+        yield from self.arm.peek(eye + way - 0.15 * UP)  # for table tops and the like
+        yield from self.arm.go(self.rig.home)
         yield from self.arm.glance()
+        end = self._position + way[:2] * min(math.dist(self._position, end), LONGEST_LEG)
         ticks = 3 * math.dist(self._position, end) / self.base.speed / TICK + PATIENCE
         for tick in count(1):
             left, off = math.dist(self._position, end), self._off(_angle(end - self._position))
@@ -157,12 +162,11 @@ class Driver:
         yield []
         clear, unseen = self._ahead(end)
         if len(unseen):
-            goal = Goal("look", np.append(unseen.mean(axis=0), self._level), UP, 1.0)
-            if (q := self.arm.planner.look(goal, self.arm.q, anyhow=True)) is not None:
-                yield from self.arm.go(q)
-                yield from self.arm.glance()
-                yield from self.arm.go(self.rig.home)
-                clear, unseen = self._ahead(end)
+            eye = self.arm.where(":camera")[:2]
+            spot = eye + NEAR * unit(unseen.mean(axis=0) - eye)  # a head cannot look straight down
+            yield from self.arm.peek(np.append(spot, self._level))
+            yield from self.arm.go(self.rig.home)
+            clear, unseen = self._ahead(end)
         self._doubts.append(unseen)
         self._floor = None
         return clear

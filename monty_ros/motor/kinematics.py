@@ -22,6 +22,7 @@ from monty_ros.cortex.vectors import (
     square,
     sub,
     twist,
+    unit,
     vector,
 )
 from monty_ros.geometry import Array
@@ -165,14 +166,18 @@ def _eliminate(system: Array) -> float:
 
 
 @kernel
-def trace(tree: Tree, link: int, q: Array, step: Vector, axis: Vector, count: int) -> Array:
-    """Joint positions that carry a link along a line from `q`, for as long as they smoothly can."""
+def trace(tree: Tree, link: int, q: Array, step: Vector, turn: Vector, count: int) -> Array:
+    """Joint positions that carry a link along a line from `q`, for as long as they smoothly can.
+
+    At each step, `turn` is added to the z axis that is wanted.
+    """
     path = np.empty((count + 1, len(q)))
-    target = vector(forward(tree.links, q)[link, 3])
+    pose = forward(tree.links, q)[link]
+    target, axis = vector(pose[3]), vector(pose[:3, 2])
     for i in range(count + 1):
         for j in range(len(q)):
             path[i, j] = q[j]
-        target = add(target, step)
+        target, axis = add(target, step), unit(add(axis, turn))
         q, miss = solve(tree, link, Aim(target, axis, 0.0, 0.0, 0.0), path[i], 5)
         for j in range(len(q)):
             if miss > 0.001 or abs(q[j] - path[i, j]) > 0.02 + 25 * math.sqrt(square(step)):

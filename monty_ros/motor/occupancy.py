@@ -10,8 +10,8 @@ from monty_ros.cortex.vectors import Rigid, Vector, as_rows, carry, invert, rigi
 from monty_ros.geometry import Array, transform
 from monty_ros.readings import CameraReading
 
-# Hidden space lies just behind a seen surface, or above one that runs out of view: it may be solid.
-UNKNOWN, CLEAR, HIDDEN, OCCUPIED = range(4)
+# Space may be solid if it is over a surface that runs out of view, or hidden just behind one.
+UNKNOWN, CLEAR, OVER, HIDDEN, OCCUPIED = range(5)
 SHADOW = 0.15  # metres behind a surface that count as hidden
 SIGHT = 2.5  # metres; a depth camera is too noisy beyond
 
@@ -36,15 +36,15 @@ class Occupancy:
         self.tall = tall
         self.version = 0  # counts changes
 
-    def see(self, frame: CameraReading) -> None:
-        """Take in a frame, from which the robot's own body has been removed."""
+    def see(self, frame: CameraReading, own: Array | bool = False) -> None:
+        """Take in a frame. Its `own` pixels show the robot: they only clear the way to it."""
         fx, fy, cx, cy = lens = tuple(map(float, frame.intrinsics))
         height, width = frame.depth.shape
         far = min(float(frame.depth.max()) + SHADOW, SIGHT)
         corners = [((u - cx) / fx, (v - cy) / fy, 1) for u in (0, width) for v in (0, height)]
         cells = self.cells(transform(frame.pose, far * np.array([(0, 0, 0), *corners])))
         box = np.clip([cells.min(axis=0), cells.max(axis=0) + 1], 0, self.grid.voxels.shape)
-        depth = np.ascontiguousarray(frame.depth, np.float32)
+        depth = np.ascontiguousarray(np.where(own, -frame.depth, frame.depth), np.float32)
         _see(self.grid, depth, lens, rigid(as_rows(frame.pose)), box, self.tall)
         self.version += 1
 
@@ -106,8 +106,7 @@ def _see(
     grid: Grid, depth: Array, lens: tuple[float, ...], pose: Rigid, box: Array, tall: float
 ) -> None:
     fx, fy, cx, cy = lens
-    free = np.zeros(depth.shape, np.float32)  # how far each ray is empty; on the floor, for ever
-    hits, count = np.empty((depth.size, 3), np.int64), 0
+    free = depth.copy()  # how far each ray is empty: for ever on the floor, negated on the robot
     for v in range(depth.shape[0]):
         for u in range(depth.shape[1]):
             d = float(depth[v, u])
@@ -119,12 +118,8 @@ def _see(
                 if height < -3 * rough:  # a drop: the ray left the floor's level at an edge
                     x, y, z = cell_of(grid, _at_level(pose[3], point, grid.corner[2] + 1e-6))
                 if (height > rough or height < -3 * rough) and d < SIGHT and holds(grid, x, y, z):
-                    hits[count, 0], hits[count, 1], hits[count, 2] = x, y, z
-                    count += 1
+                    grid.voxels[x, y, z] = grid.floor[x, y] = OCCUPIED
     _carve(grid, free, lens, invert(pose), box, tall)
-    for i in range(count):
-        x, y, z = hits[i, 0], hits[i, 1], hits[i, 2]
-        grid.voxels[x, y, z] = grid.floor[x, y] = OCCUPIED
 
 
 @kernel
@@ -143,7 +138,7 @@ def _carve(
     voxels = grid.voxels
     for x in range(box[0, 0], box[1, 0]):
         for y in range(box[0, 1], box[1, 1]):
-            below, worst = UNKNOWN, UNKNOWN
+            rising, worst = False, UNKNOWN
             for z in range(voxels.shape[2]):
                 a, b, d = carry(view, centre_of(grid, x, y, z))
                 state, empty = int(voxels[x, y, z]), 0.0
@@ -151,22 +146,20 @@ def _carve(
                     u, v = math.floor(fx * a / d + cx + 0.5), math.floor(fy * b / d + cy + 0.5)
                     if 0 <= u < width and 0 <= v < height:
                         empty = free[v, u]
-                if empty > d + grid.size / 2:
+                if abs(empty) > d + grid.size / 2:
                     # From afar, a low thing cannot be told from the floor.
-                    plain = z * grid.size > _roughness(d) - grid.size / 2
-                    margin = math.ceil(0.7 * fx * grid.size / d)
+                    plain = (z + 1) * grid.size > _roughness(d)
+                    margin = math.ceil(0.9 * fx * grid.size / d)
                     if state != OCCUPIED or (plain and _gone(free, u, v, margin, d + grid.size)):
                         state = CLEAR
                 elif empty > 0:
-                    if state == UNKNOWN and d < empty + SHADOW:
+                    if state in (UNKNOWN, OVER) and d < empty + SHADOW:
                         state = HIDDEN
-                elif state == UNKNOWN and below >= HIDDEN and z * grid.size < tall:
-                    state = HIDDEN
-                elif state == HIDDEN and below == CLEAR:
-                    state = UNKNOWN
+                elif state in (UNKNOWN, OVER):
+                    state = OVER if rising and z * grid.size < tall else UNKNOWN
                 if state != voxels[x, y, z]:  # pages that are never written take no memory
                     voxels[x, y, z] = state
-                below, worst = state, max(worst, state)
+                rising, worst = state == OCCUPIED or (rising and state >= OVER), max(worst, state)
             grid.floor[x, y] = worst if worst == OCCUPIED else voxels[x, y, 0]
 
 
@@ -175,6 +168,6 @@ def _gone(free: Array, u: int, v: int, margin: int, depth: float) -> bool:
     """Whether every ray through a voxel went beyond it. Its middle ray can miss a thin thing."""
     for row in range(max(v - margin, 0), min(v + margin + 1, free.shape[0])):
         for column in range(max(u - margin, 0), min(u + margin + 1, free.shape[1])):
-            if 0 < free[row, column] < depth:
+            if 0 < abs(free[row, column]) < depth:
                 return False
     return True

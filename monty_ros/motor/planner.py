@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ NEAR_SIDE = 0.04  # metres kept beyond the camera's minimum range, for an object
 TOUCH_ANGLE = math.radians(60)  # between the finger and a touch's direction
 SPACING = 0.03  # radians between the poses of a path that are checked
 LINE_STEP = 0.004  # metres, likewise, along a straight line
+DIP = 0.02  # metres that the hand may be below the workspace's height, in unseen space
+HOVER = 0.05  # metres that a finger comes straight down, at the least
 LONGEST_APPROACH = 0.5  # metres
 POSTURES, SEEDS, DETOURS = 2000, 4, 12
 UP = np.array([0.0, 0.0, 1.0])
@@ -90,7 +92,7 @@ class Planner:
                 sight @ pose[:3, 2] >= distance * math.cos(off_centre)
                 and (anyhow or sight @ axis >= distance * math.cos(LOOK_ANGLE))
                 and nearest - 0.005 <= distance <= farthest + 0.005
-                and self.fits(found[None])
+                and (np.allclose(found, q) or self.fits(found[None]))
             ):
                 return found
         return None
@@ -113,7 +115,7 @@ class Planner:
                 axis = self.rig.pose(":finger", found)[:3, 2]
                 if miss > 0.001 or axis @ inward < math.cos(TOUCH_ANGLE):
                     continue
-                if approach := self._approach(found, inward, axis, goal.distance):
+                if approach := self._approach(found, inward, goal.distance):
                     return approach
             if not reached:
                 break
@@ -127,7 +129,7 @@ class Planner:
             swept = self.sweep(path := np.vstack(legs), escape=True)
             if len(swept.room) == len(path):
                 ends = max(swept.exposure[0], swept.exposure[-1])
-                if swept.exposure.max() < ends + 0.02:
+                if swept.exposure.max() < ends + DIP:
                     return legs
                 if (risk := swept.exposure.sum()) < least:
                     best, least = legs, risk
@@ -157,37 +159,40 @@ class Planner:
         for seed in postures.q[best[np.argsort(cost[best])]]:
             yield solve(self._tree, link, aim, np.where(postures.joints, seed, q), 20)
 
-    def _approach(self, q: Array, inward: Array, axis: Array, distance: float) -> Approach | None:
-        def along(start: Array, way: Array, metres: float, touching: bool) -> tuple[Array, Sweep]:
-            steps, link = math.ceil(metres / LINE_STEP), self.rig.index(":finger")
-            path = trace(self._tree, link, start, vector(LINE_STEP * way), vector(axis), steps)
-            swept = self.sweep(path, touching)
-            return path[: len(swept.room)], swept
-
+    def _approach(self, q: Array, inward: Array, distance: float) -> Approach | None:
         if not self.fits(q[None], touching=True):
             return None
         distance = min(distance, LONGEST_APPROACH)
-        out, _ = along(q, -inward, distance + 4 * self.seen.grid.size, touching=True)
-        for start in range(math.ceil(distance / LINE_STEP), len(out)):  # further out, if need be
-            if self.fits(out[start : start + 1]):
-                break
-        else:
-            return None
-        tall = self.rig.workspace.height
-        rise, swept = along(out[start], UP, tall, touching=False)
-        safe = np.flatnonzero(swept.exposure <= 0)
-        past, _ = along(q, inward, distance, touching=True)
-        top = safe[0] if len(safe) else len(rise) - 1
-        return Approach(rise[top::-1], np.vstack([out[start:0:-1], past]))
+        out, _ = self._trace(q, -inward, distance + 4 * self.seen.grid.size, touching=True)
+        starts = range(math.ceil(distance / LINE_STEP), len(out), 2)  # further out, if need be
+        free = (start for start in starts if self.fits(out[start : start + 1]))
+        tall, least = self.rig.workspace.height, round(HOVER / LINE_STEP)
+        for start in islice(free, 0, 5, 2):
+            for lift in (0.0, 0.02, 0.05):  # an arm rises higher if its finger levels out
+                rise, swept = self._trace(out[start], UP, tall, touching=False, lift=lift)
+                if len(safe := np.flatnonzero(swept.exposure[least:] <= DIP)):
+                    past, _ = self._trace(q, inward, distance, touching=True)
+                    return Approach(rise[least + safe[0] :: -1], np.vstack([out[start:0:-1], past]))
+        return None
+
+    def _trace(
+        self, q: Array, way: Array, metres: float, touching: bool, lift: float = 0.0
+    ) -> tuple[Array, Sweep]:
+        """As much of a straight line of the fingertip as is free."""
+        steps, link = math.ceil(metres / LINE_STEP), self.rig.index(":finger")
+        path = trace(self._tree, link, q, vector(LINE_STEP * way), (0.0, 0.0, lift), steps)
+        swept = self.sweep(path, touching)
+        return path[: len(swept.room)], swept
 
     def _ways(self, start: Array, end: Array) -> Iterator[list[Array]]:
-        """Lists of stops: none, then ever nearer to home, then by postures that are high."""
+        """Lists of stops: none, then above each end, then home, then postures that are high."""
         yield []
         sensor = ":finger" if self.rig.finger else ":camera"
         postures = postures_of(self.rig, sensor)
         home, middle = np.where(postures.joints, self.rig.home, start), (start + end) / 2
-        yield [(middle + home) / 2]
-        yield [home]
+        link, step = self.rig.index(sensor), vector(2 * LINE_STEP * UP)
+        above = [trace(self._tree, link, q, step, (0.0, 0.0, 0.05), 12)[-1] for q in (start, end)]
+        yield from (above[1:], above, [(middle + home) / 2], [home], [above[0], home, above[1]])
         high = postures.q[postures.position[:, 2] > self.rig.workspace.height]
         high = np.clip(np.where(postures.joints, high, start), *self._tree[1:])
         detour = np.linalg.norm(high - start, axis=1) + np.linalg.norm(high - end, axis=1)

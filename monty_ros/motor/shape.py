@@ -10,7 +10,7 @@ from monty_ros.cortex.jit import inline, kernel
 from monty_ros.cortex.vectors import Rigid, Vector, as_rows, carry, put, rigid, square, sub, vector
 from monty_ros.geometry import Array, invert
 from monty_ros.motor.kinematics import forward
-from monty_ros.motor.occupancy import HIDDEN, UNKNOWN, Grid, cell_of, centre_of, holds
+from monty_ros.motor.occupancy import OVER, UNKNOWN, Grid, cell_of, centre_of, holds
 from monty_ros.motor.rig import Rig
 from monty_ros.readings import CameraReading
 
@@ -123,7 +123,7 @@ def _around(grid: Grid, centre: Vector, radius: float) -> tuple[float, bool]:
         for y in range(max(y0, 0), min(y1 + 1, voxels.shape[1])):
             for z in range(max(z0, 0), min(z1 + 1, voxels.shape[2])):
                 state = voxels[x, y, z]
-                if state >= HIDDEN:
+                if state >= OVER:
                     nearest = min(nearest, square(sub(centre_of(grid, x, y, z), centre)))
                 elif state == UNKNOWN and not unknown:
                     unknown = square(sub(centre_of(grid, x, y, z), centre)) < inside

@@ -63,6 +63,11 @@ class MotorSystem:
         """Of the workspace, in the fixed frame."""
         return transform(self.base, np.array(self.rig.workspace.centre))
 
+    def request(self, goals: Iterable[Goal]) -> None:
+        """Pursue the first goal that is within reach. If none is, there is no `outcome`."""
+        if not any(self.pursue(goal) for goal in goals):
+            self.outcome = None
+
     def pursue(self, goal: Goal) -> bool:
         """Set out for a goal. If it is out of reach, or the robot is busy, nothing changes."""
         if goal.sense not in ("look", "touch", "tap"):
@@ -120,7 +125,7 @@ class MotorSystem:
             if isinstance(reading, TouchReading):
                 arm.contact = self._pad.feel(reading)
             elif isinstance(reading, CameraReading):
-                arm.seen.see(self.remove_self(reading))
+                arm.seen.see(reading, own=self.remove_self(reading).depth == 0)
                 arm.frames += 1
         return True
 
@@ -159,16 +164,19 @@ class MotorSystem:
         elif approach := planner.touch(goal, arm.q):
             legs = planner.route(arm.q, approach.descent[0])
             if legs:
-                return self._touch(arm, goal, legs, approach)
+                return self._attend(arm, goal) if driver else self._touch(arm, goal, legs, approach)
         if driver and driver.station(goal) is not None:
             return self._drive(arm, driver, goal)
         return None
 
     def _drive(self, arm: Arm, driver: Driver, goal: Goal) -> Motion[None]:
         yield from driver.approach(goal)
-        if goal.sense != "look" and (q := arm.planner.look(goal, arm.q, anyhow=True)) is not None:
-            yield from arm.go(q)  # to see where the arm is about to go
-            yield from arm.glance()
+        yield from self._attend(arm, goal)
+
+    def _attend(self, arm: Arm, goal: Goal) -> Motion[None]:
+        """Meet a goal from where the base is."""
+        if goal.sense != "look":
+            yield from arm.peek(goal.location)  # to see where the arm is about to go
         if not (motion := self._plan(arm, goal, arrived=True)):
             raise Blocked("it is out of reach from where the base could go")
         yield from motion

@@ -64,6 +64,6 @@ def _locate(reading: TouchReading, loads: Array) -> Contact:
         force,
         transform(reading.pose, location),
         -reading.pose[:3, :3] @ unit(facing),
-        spread=float(radius**2 * (1 / max(math.hypot(*facing), 1e-9) - 1)),
+        spread=float(radius**2 * (1 - math.hypot(*facing))),
         is_round=bool(less > 0.5 * more and radius > 0),
     )

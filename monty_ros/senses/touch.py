@@ -11,10 +11,10 @@ from monty_ros.readings import TouchReading
 from monty_ros.senses.taxels import Contact, Pad
 
 GRAZE = 0.1  # the share of the threshold that a contact must reach to count at all
-HARD = 5000.0  # N/m: the pad cannot tell stiffer things apart
+HARD = 3000.0  # N/m: the pad cannot tell stiffer things apart
 DENT = 0.00125  # m² that a contact's spread grows by for each metre it sinks: a 5 mm tip's r / 4
 # Deviations of location (metres) and normal (radians). A stalk mostly meets edges.
-TIP_NOISE, STALK_NOISE = (0.0007, 0.1), (0.0015, 0.5)
+TIP_NOISE, STALK_NOISE = (0.0006, 0.12), (0.0015, 0.5)
 
 
 class TouchSensorModule:

@@ -62,7 +62,7 @@ class Camera:
         chance = faults.grazing_holes * np.clip(2 - 2 * incidence / GRAZING, 0, 1)
         chance += faults.holes + np.float32(faults.edge_holes) * (jump > EDGE * depth)
         kept = (self.rng.random(self.shape, np.float32) >= chance) & (depth >= faults.min_range)
-        noise = faults.depth_noise * (depth / 0.5) ** 2
+        noise = faults.depth_noise * np.maximum(depth / 0.5, 1) ** 2
         noisy = depth + noise * self.rng.standard_normal(self.shape, np.float32)
         return np.asarray(np.maximum(noisy, 0) * kept, np.float32)
 

@@ -40,7 +40,7 @@ class Fingertip:
         forces = self._baseline + self.realism.taxel_noise * noise
         for location, force, sunk in loads:
             apart = np.sum((self.positions - transform(invert(true), location)) ** 2, axis=1)
-            # A ball that sinks in touches over a disc of radius √(r × sunk), as Hertz found.
+            # A ball that sinks in touches over a disc of radius sqrt(r * sunk), as Hertz found.
             shares = np.exp((apart.min() - apart) / (2 * (BLUR**2 + self.radius * sunk / 4)))
             forces += force * shares / shares.sum()
         return TouchReading(

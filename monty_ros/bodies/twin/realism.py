@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 class Realism:
     """Zero turns a fault off."""
 
-    depth_noise: float = 0.001  # metres in each pixel at 0.5 m; it grows with the square of range
+    depth_noise: float = 0.001  # metres in each pixel up to 0.5 m; then it grows as range squared
     holes: float = 0.005  # the share of pixels lost at random
     edge_holes: float = 0.5  # the share lost at a jump in depth
     grazing_holes: float = 1.0  # the share lost on a surface seen edge on

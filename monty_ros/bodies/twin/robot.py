@@ -16,7 +16,7 @@ from monty_ros.bodies.twin.fingertip import Fingertip
 from monty_ros.bodies.twin.servos import Servos
 from monty_ros.bodies.twin.sound import Microphone
 from monty_ros.bodies.twin.things import MATERIALS, Thing
-from monty_ros.bodies.twin.world import STEP, Contact, World, contacts_of, pybullet
+from monty_ros.bodies.twin.world import STEP, Contact, contacts_of
 from monty_ros.cortex.vectors import as_rows, rigid
 from monty_ros.geometry import Array, invert, transform
 from monty_ros.motor.rig import Rig
@@ -61,6 +61,8 @@ class Robot:
         self._microphone = rig.microphone and Microphone(int(rng.integers(2**32)))
         self._looking, self._effort = False, 0.0
         self._readings: list[Reading] | None = None
+        # The finger reports each tick's firmest moment: its force, presses and joint positions.
+        self._firmest: tuple[float, list[Press], Array] = 0.0, [], rig.home
         self._near: list[Thing] = []
         self._pace = self._room = 0.0  # metres that a part may move in a step, and before a contact
         self._pose()
@@ -80,6 +82,7 @@ class Robot:
             elif isinstance(action, Tap):
                 self._tap()
             self._looking |= isinstance(action, Look)
+        self._firmest = 0.0, [], before
         self._survey()
         self.world.tick(self._step)
         self._pose()
@@ -87,27 +90,31 @@ class Robot:
 
     def _sense(self) -> Iterable[Reading]:
         rig, servos, now = self.rig, self.servos, self.world.time
-        base, q = servos.base, servos.measured
+        base, q, held = servos.base, servos.encode(servos.q), rig.named(servos.setpoints)
 
-        def poses(sensor: str) -> tuple[Array, Array]:
-            return base @ rig.pose(sensor, servos.q), base @ rig.pose(sensor, q)
+        def poses(sensor: str, true: Array) -> tuple[Array, Array]:
+            return base @ rig.pose(sensor, true), base @ rig.pose(sensor, servos.encode(true))
 
-        held = rig.named(servos.setpoints)
         yield JointReading(stamp=now, pose=base, positions=rig.named(q), setpoints=held)
         if rig.camera and self._looking:
-            yield self.camera.read(*poses(":camera"))
+            yield self.camera.read(*poses(":camera", servos.q))
         if self._tip:
+            _, presses, then = self._firmest
             loads = [
                 (at.location + at.distance * at.normal, force, force / _stiffness(thing))
-                for thing, at, force in self.presses
+                for thing, at, force in presses
                 if at.link == self.finger
             ]
-            yield self._tip.read(loads, *poses(":finger"), now)
+            yield self._tip.read(loads, *poses(":finger", then if loads else servos.q), now)
         if self._microphone and now > 0:
             yield self._microphone.read(now - TICK, TICK, self._effort)
 
+    @property
+    def _felt(self) -> float:
+        return sum(force for _, at, force in self.presses if at.link == self.finger)
+
     def _tap(self) -> None:
-        for thing, at, _ in self.presses:
+        for thing, at, _ in self._firmest[1]:
             if thing and self._microphone and at.link == self.finger:
                 ear = self.servos.base @ self.rig.pose(":microphone", self.servos.q)
                 self._microphone.tap(
@@ -136,29 +143,35 @@ class Robot:
 
     def _step(self, now: float) -> None:
         servos, before = self.servos, (self.servos.q, self.servos.place)
-        felt = sum(force for _, at, force in self.presses if at.link == self.finger)
         total = sum(press.force for press in self.presses)
-        self._room -= self._pace * servos.advance(now, STEP, felt)
+        self._room -= self._pace * servos.advance(now, STEP, self._felt)
         if self._room <= 0:
             self._meet()
             if sum(press.force for press in self.presses) > max(total, STALL_FORCE):
                 servos.q, servos.place = before
                 self._meet()
+        if self._felt > self._firmest[0]:
+            self._firmest = self._felt, self.presses, servos.q
         for thing, at, force in self.presses:
             if thing:
-                push = (-force * at.normal).tolist(), at.location.tolist(), pybullet.WORLD_FRAME
-                self.world.bullet.applyExternalForce(thing.body, -1, *push)
+                self.world.push(thing.body, -force * at.normal, at.location)
         for watcher in self.watchers:
             watcher()
 
     def _meet(self) -> None:
         """Find what the robot presses on, and how far it is from pressing on anything else."""
         self._pose()
-        within = min(8 * self._pace, 0.01) + 0.0002 if self._near else 0.05
+        within = min(4 * self._pace, 0.005) + 0.0001 if self._near else 0.05
         nearest: dict[tuple[Thing | None, int], Contact] = {}
+        thing: Thing | None
         for thing in self._near:
-            for at in thing.contacts(self.body, within):
-                nearest.setdefault((thing, at.link), at)
+            # The convex pieces lie outside the true surface, and are far quicker to measure.
+            for at in contacts_of(
+                self.world.bullet.getClosestPoints(self.body, thing.body, within)
+            ):
+                if (thing, at.link) not in nearest:
+                    true = thing.contacts(self.body, within, at.link) if at.distance < 0 else [at]
+                    nearest[thing, at.link] = true[0] if true else at._replace(distance=within)
         for at in contacts_of(self.world.bullet.getClosestPoints(self.body, self._walls, within)):
             if at.link in self._lifted or at.normal[2] < 0.5:  # the floor bears the rest
                 nearest.setdefault((None, at.link), at)
@@ -169,7 +182,7 @@ class Robot:
                 finger = self.rig.finger if link == self.finger else None
                 give = 1 / (finger.stiffness if finger else FRAME_STIFFNESS) + 1 / _stiffness(thing)
                 if thing and thing.mass:  # an implicit spring, which cannot fling a light thing
-                    give += STEP**2 / thing.mass
+                    give += 3 * STEP**2 / thing.mass  # pushed off centre, it seems a third as heavy
                 self.presses.append(Press(thing, at, -at.distance / give))
 
     def _pose(self) -> None:

@@ -29,10 +29,10 @@ class Servos:
     def base(self) -> Array:
         return offset(self.place[:3], (0, 0, self.place[3]))
 
-    @property
-    def measured(self) -> Array:
+    def encode(self, q: Array) -> Array:
+        """Positions of the output shafts as their encoders read them."""
         step = self.realism.encoder_step
-        return np.where(self._turns, np.round(self.q / step) * step, self.q) if step else self.q
+        return np.where(self._turns, np.round(q / step) * step, q) if step else q
 
     def command(self, action: Move | Drive, now: float) -> None:
         self._waiting.append((now + self.realism.latency, action))
@@ -58,9 +58,14 @@ class Servos:
                 self._force, self._moving = action.force, action.seconds
             elif self.rig.base:
                 self._drive, self._driving = action, action.seconds
+        if self._moving > 0 and felt >= self._force:  # what is on its way knew nothing of this
+            self._moving, self._waiting = (
+                0.0,
+                deque(w for w in self._waiting if not _stops(w[1], felt)),
+            )
         moving, driving = min(self._moving, seconds), min(self._driving, seconds)
         self._moving, self._driving = self._moving - moving, self._driving - driving
-        moves, drives = moving > 1e-9 and felt < self._force, driving > 1e-9
+        moves, drives = moving > 1e-9, driving > 1e-9
         if moves:
             held = self.setpoints = self.setpoints + moving * self._rate
             self.q = np.minimum(np.maximum(self.q, held - self._play), held + self._play)
@@ -72,3 +77,7 @@ class Servos:
 
     def _target(self, move: Move) -> Array:
         return self.rig.ordered(self.rig.named(self.setpoints) | move.positions)
+
+
+def _stops(action: Move | Drive, felt: float) -> bool:
+    return isinstance(action, Move) and felt >= action.force

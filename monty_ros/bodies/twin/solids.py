@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-import trimesh
 from scipy.spatial import ConvexHull
 
 from monty_ros.bodies.recordings.meshes import read_mesh
@@ -44,7 +44,7 @@ class Solid:
         self.area = float(areas.sum())
         self.centre = areas @ (a + b + c) / (3 * self.area)  # of mass, as a shell
         self.corners, self._planes = _hull(self.triangles)
-        self.box = trimesh.bounds.corners([self.corners.min(0), self.corners.max(0)])
+        self.box = np.array([*product(*zip(self.corners.min(0), self.corners.max(0), strict=True))])
 
     @classmethod
     def read(cls, path: Path, units: str | None = None) -> "Solid":

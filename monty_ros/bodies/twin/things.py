@@ -15,6 +15,7 @@ from monty_ros.geometry import Array, invert, orientation_of, transform
 
 WALL = 0.003  # metres: an object weighs as much as a shell this thick
 MARGIN = 0.0001  # metres that Bullet pads shapes by; its default would be felt
+ROLLING = 0.0003  # metres: the lever arm of resistance to rolling, of which Bullet has none
 FACES_A_SHAPE = 40_000  # Bullet limits the vertices of one shape
 
 
@@ -69,6 +70,7 @@ class Thing:
                 baseInertialFramePosition=solid.centre,
             )
         world.bullet.changeDynamics(body, -1, lateralFriction=friction, collisionMargin=MARGIN)
+        world.bullet.changeDynamics(body, -1, rollingFriction=ROLLING, spinningFriction=ROLLING)
         world.looks[body] = [(-1, skin) for skin in solid.skins]
         return cls(name, material, solid, world, body, False)
 

@@ -23,6 +23,8 @@ __all__ = ["STEP", "Contact", "World", "contacts_of", "pybullet", "quiet"]
 
 SUBSTEPS = 24  # of physics in a tick
 STEP = TICK / SUBSTEPS  # seconds
+WAKE = 3  # ticks of rest after which physics stops
+REST = (1e-3, 1e-3, 1e-3, 5e-5)  # what a pose may change by in a tick at rest: radians, metres
 
 
 @contextmanager
@@ -73,15 +75,32 @@ class World:
         self.time = 0.0
         self.looks: dict[int, list[tuple[int, Skin]]] = {}  # each skin is in its link's frame
         self.shapes: dict[object, list[int]] = {}  # Bullet never frees them, so they are reused
+        self._awake = WAKE  # ticks until physics rests
+        self._poses: dict[int, Array] = {}
 
     def tick(self, drive: Callable[[float], None] | None = None) -> None:
-        """Let a tick pass. `drive` is called with the time before each step of physics."""
+        """Let a tick pass. `drive` is called with the time before each step of physics.
+
+        Once all is at rest, physics waits for a change: Bullet would let resting things creep.
+        """
         with quiet():
             for step in range(SUBSTEPS):
                 if drive:
                     drive(self.time + step * STEP)
-                self.bullet.stepSimulation()
+                if self._awake:
+                    self.bullet.stepSimulation()
         self.time += TICK
+        if self._awake:
+            before, self._poses = self._poses, {body: self.pose(body)[:3] for body in self._loose()}
+            moved = any(
+                (abs(pose - before.get(b, np.inf)) > REST).any() for b, pose in self._poses.items()
+            )
+            self._awake = WAKE if moved else self._awake - 1
+
+    def push(self, body: int, force: Array, location: Array) -> None:
+        """Apply newtons at a point in the world, for one step of physics."""
+        self.bullet.applyExternalForce(body, -1, force, location, pybullet.WORLD_FRAME)
+        self._awake = WAKE
 
     def load_urdf(self, path: Path, fixed: bool = False) -> int:
         """Add a body at the origin, for physics and cameras alike."""
@@ -102,6 +121,7 @@ class World:
     def remove(self, body: int) -> None:
         self.bullet.removeBody(body)
         self.looks.pop(body, None)
+        self._awake = WAKE
 
     def pose(self, body: int, link: int = -1) -> Array:
         """The pose of a link's own frame, where Bullet would give its centre of mass."""
@@ -114,6 +134,8 @@ class World:
         """Put a body's own frame at a pose, at rest."""
         centre = pose @ self._inertial_frame(body)
         self.bullet.resetBasePositionAndOrientation(body, centre[:3, 3], orientation_of(centre))
+        if self.bullet.getDynamicsInfo(body, -1)[0]:
+            self._awake = WAKE
 
     def skins(self, *bodies: int) -> list[tuple[Skin, Array]]:
         """The skins of some bodies, or else of all, with their poses. The newest come first."""
@@ -124,6 +146,9 @@ class World:
         if self.bullet.isConnected():
             self.bullet.disconnect()
         self.looks.clear()
+
+    def _loose(self) -> list[int]:
+        return [body for body in self.looks if self.bullet.getDynamicsInfo(body, -1)[0]]
 
     def _inertial_frame(self, body: int) -> Array:
         return make_pose(*self.bullet.getDynamicsInfo(body, -1)[3:5])
