@@ -1,5 +1,6 @@
 """Jobs: what the user asks for. Each is a routine that ends in a Result."""
 
+import math
 import time
 from dataclasses import replace
 from itertools import count
@@ -68,6 +69,11 @@ class Jobs:
 
     def _nearest(self) -> Routine[Focus | None]:
         if "look" in self.pilot.senses:
+            yield from self.pilot.refresh()
+            centre = self.pilot.centre
+            for thing in self.pilot.in_view()[:1]:
+                if math.dist(thing.centre[:2], centre[:2]) < thing.radius / 2 + BLIND_RADIUS:
+                    return thing  # nothing can be nearer
             return (yield from self._next([], []))
         yield from self.pilot.wait()
         return Focus(self.pilot.centre + BLIND_RADIUS * np.array([[1, 0, 0], [-1, 0, 0]]))
@@ -76,7 +82,7 @@ class Jobs:
         """The next thing that has not been visited, looking further afield if there is none."""
         pilot = self.pilot
         if not (visited or waiting):
-            yield from pilot.wait()
+            yield from pilot.refresh()
             yield from pilot.survey()
         while True:
             waiting += [

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Protocol, TypeVar
 
@@ -26,6 +27,7 @@ MOST_GOALS = {"look": 6, "touch": 15, "tap": 3}  # to recognise one thing
 STUDY_LOOKS = 16  # to learn one thing
 STUDY_TAPS = 5
 STUDY_PATCHES = 8000  # of each view
+FRAME_TICKS = 30  # that it waits for a frame
 SURVEY_RANGE = 0.45  # metres
 FRAMING = 1.25  # the frame's height over the thing's
 
@@ -92,6 +94,14 @@ class Pilot:
                 percepts.knocks["location"] = outcome.contact
         return outcome, contacts
 
+    def refresh(self) -> Routine[None]:
+        """Wait for a new frame, as the last may show what has since been taken away."""
+        self._views = []
+        for _ in range(FRAME_TICKS):
+            yield from self.wait()
+            if self._views:
+                break
+
     def survey(self) -> Routine[None]:
         """Look over the workspace, if the body stays where it is."""
         if not self.motor.rig.base:
@@ -123,8 +133,14 @@ class Pilot:
             outcome, contacts = done
             used[outcome.goal.sense] += 1
             focus.note(outcome.goal)
-            for percepts in contacts:
-                module.step(percepts)
+            felt = Percepts.join(contacts)
+            if outcome.swept is not None and (finger := self.motor.rig.finger):
+                path = Percepts.of_path(outcome.swept, finger.radius, self.motor.base[2, 3])
+                felt = replace(felt, paths=path.paths)
+                if outcome.contact is not None:
+                    focus.grow(outcome.contact[None])
+            if len(felt) or len(felt.paths):
+                module.step(felt)
             if outcome.goal.sense == "look":
                 yield from self._scan(focus, module)
 

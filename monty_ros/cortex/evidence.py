@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monty_ros.cortex.emptiness import empty_evidence
 from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, NORMAL, TINT
 from monty_ros.cortex.jit import inline, kernel, lean
 from monty_ros.cortex.tables import Tables, nearest
@@ -39,11 +40,6 @@ MISS = -7.0  # a percept with no model point near it
 VAGUE_SHAPE = 0.3  # how much a point pays for a spread that would fit anything
 VAGUE_COLOUR = 0.2
 BEND = 1.3  # the share of a percept's own curvature that blurs its normal
-
-SEEN_THROUGH = -7.0  # nats, for a percept's worth of model where a camera saw empty space
-HIDDEN = -0.3  # likewise, where something else would have to hide the model
-OUTLINE_POINTS = 300
-CLEARANCE = 0.008  # metres by which a camera must have seen past a point
 
 TINT_CHANGE = 0.09  # how far light shifts a colour, for a `light_noise` of 1
 LIGHTNESS_CHANGE = 0.5
@@ -148,35 +144,9 @@ def _light_cost(trail: Sensed, light: Vector) -> float:
 
 
 @lean
-def empty_evidence(tables: Tables, trail: Sensed, guess: Hypothesis) -> float:
-    """What a hypothesis pays for putting its surface where cameras did not see it."""
-    model = tables.objects[guess.object]
-    count = min(model.points, OUTLINE_POINTS)
-    total = 0.0
-    for view in trail.views:
-        into_camera = compose(rigid(view.pose), invert(guess.pose))
-        fx, fy, cx, cy = view.intrinsics
-        worth = view.pixel_weight * fx * fy * model.area / count
-        for i in range(model.first_point, model.first_point + count):
-            point = tables.points[i]
-            x, y, z = carry(into_camera, vector(point.location))
-            u, v = fx * x / z + cx + 0.5, fy * y / z + cy + 0.5
-            nats = HIDDEN
-            if z > 0 and 0 <= u < view.width and 0 <= v < view.height:
-                depth = trail.depth[view.first_pixel + int(v) * view.width + int(u)]
-                beyond = (abs(depth) - z) / (CLEARANCE + 0.5 * model.spacing)
-                nats = (HIDDEN if depth >= 0 else 0.0) + SEEN_THROUGH * min(max(beyond - 0.5, 0), 1)
-            # A closed surface covers its outline twice; a point seen edge-on covers little.
-            slant = abs(dot(rotate(into_camera, vector(point.normal)), (x, y, z)) / z)
-            total += nats * worth * 0.5 * max(slant, 0.3) / max(z * z, 0.01)
-    return total
-
-
-@lean
 def weigh(tables: Tables, trail: Sensed, number: int, pose: Rigid, light: Vector) -> Hypothesis:
     """A hypothesis with all the evidence of a trail."""
     guess = Hypothesis(number, pose, light, 0.0)
-    evidence = surface_evidence(tables, trail, guess, np.int64(1)) + empty_evidence(
-        tables, trail, guess
-    )
+    evidence = surface_evidence(tables, trail, guess, np.int64(1))
+    evidence += empty_evidence(tables, trail, tables.objects[number], pose)
     return Hypothesis(number, pose, light, evidence)

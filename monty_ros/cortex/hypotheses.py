@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from monty_ros.cortex.emptiness import SUNK, support_evidence
 from monty_ros.cortex.evidence import Hypothesis, surface_evidence, weigh
 from monty_ros.cortex.jit import kernel, lean
-from monty_ros.cortex.pairs import Pairs, pose_of, tally
+from monty_ros.cortex.pairs import KEYS, Pairs, pose_of, tally
 from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.refinement import TIGHT, Play, nudge, refine
 from monty_ros.cortex.symmetry import EXACTLY, mismatch
@@ -64,11 +65,52 @@ def search(
                 break
             support[number] = 0
             pose = pose_of(tables, pairs, trail.percepts[reference], ways[number])
-            shift = BIRTH_PLAY * tables.objects[number].spacing
-            play = Play(shift, BIRTH_TURN, vector(trail.percepts[reference].location))
+            play = _birth_play(tables.objects[number], trail.percepts[reference])
             guess = Hypothesis(number, pose, ZERO, 0.0)
             _raise(tables, trail, pool, guess, np.int64(BIRTH_STEPS), play)
     return _survivors(pool)
+
+
+@kernel
+def sweep(
+    tables: Tables, pairs: Pairs, trail: Sensed, blurred: Sensed, living: Array, reference: int
+) -> Array:
+    """Put one percept on every key point, every way round: for a few touches, too few to tally.
+
+    Poses are ranked on `blurred`, the same trail with noise that covers the gaps between them.
+    """
+    pool, percept = _pool(living), trail.percepts[reference]
+    scores = np.empty(KEYS * SWEEP_TURNS)
+    for number, model in enumerate(tables.objects):
+        for k in range(len(scores)):
+            pose = pose_of(tables, pairs, percept, _way(number, k))
+            scores[k] = support_evidence(tables, model, pose, trail.paths[-1].support + 0.1 * model.radius * SINK, np.int64(24))
+            if scores[k] > SUNK:
+                guess = Hypothesis(number, pose, ZERO, 0.0)
+                scores[k] = surface_evidence(tables, blurred, guess, np.int64(1))
+            else:
+                scores[k] = -math.inf
+        for _ in range(SWEEP_BIRTHS):
+            k = scores.argmax()
+            scores[k] = -math.inf
+            guess = Hypothesis(number, pose_of(tables, pairs, percept, _way(number, k)), ZERO, 0.0)
+            _raise(tables, trail, pool, guess, np.int64(BIRTH_STEPS), _birth_play(model, percept))
+    return _survivors(pool)
+
+
+@kernel
+def _way(number: int, k: int) -> int:
+    return (number * KEYS + k // SWEEP_TURNS) << 8 | k % SWEEP_TURNS * 256 // SWEEP_TURNS
+
+
+@kernel
+def _birth_play(model: Record, reference: Record) -> Play:
+    return Play(BIRTH_PLAY * model.spacing, BIRTH_TURN, vector(reference.location))
+
+
+SWEEP_TURNS = 16
+SWEEP_BIRTHS = 100
+SINK = -1.0
 
 
 @kernel

@@ -22,6 +22,8 @@ UNKNOWN_LEAD = 12.0
 UNKNOWN_WEIGHT = 50.0
 SHARED = 45.0  # past this weight, the model's own errors repeat, and evidence grows as the root
 STRANGER = 3.0
+LOOK_ALIKE = 0.3  # nats of lead, for each percept seen, that tell nothing
+BLUR = 0.004, 0.25  # metres and radians between the poses of a sweep
 
 # How hard it thinks.
 LEAST_PERCEPTS = 3
@@ -64,7 +66,7 @@ class LearningModule:
         self._fresh += len(percepts)
         if (nats := self.index.materials.evidence(percepts)) is not None:
             self._material += nats
-        return nats is not None or self._fresh >= GROWTH * len(self.trail)
+        return nats is not None or len(percepts.paths) > 0 or self._fresh >= GROWTH * len(self.trail)
 
     def think(self, votes: Array = NO_VOTES) -> None:
         """Score the hypotheses, and any votes, on the trail, and look for new ones."""
@@ -72,7 +74,9 @@ class LearningModule:
         if self.index.shapes and len(self.trail) >= LEAST_PERCEPTS:
             living = np.concatenate([self.living, votes]) if len(votes) else self.living
             self.living = hypotheses.rescore(self.index.shapes.tables, self.trail.sensed, living)
-            if not len(self.living) or self.living[0]["evidence"] < CONTENT:
+            if len(self.trail.sensed.paths) and not self.trail.seen_weight:
+                self._sweep(self.index.shapes)
+            elif not len(self.living) or self.living[0]["evidence"] < CONTENT:
                 self._search(
                     self.index.shapes, min(-(-self._fresh // PERCEPTS_A_SEARCH), self._searches)
                 )
@@ -101,6 +105,8 @@ class LearningModule:
             return np.where(self.index.materials.heard, self._material, -np.inf)
         shape = np.full(len(self.index.names), -np.inf)
         shape[self.living["object"][::-1]] = self.living["evidence"][::-1]  # the best goes last
+        # Two models of one thing differ by the light and the noise that each was learned in.
+        shape = np.minimum(shape + LOOK_ALIKE * self.trail.seen_weight, shape.max(initial=-np.inf))
         shape = shape / math.sqrt(max(self.trail.sensed.weight / SHARED, 1.0)) - STRANGER
         return shape + self._material
 
@@ -146,6 +152,17 @@ class LearningModule:
         self._search(self.index.shapes, CHECKS if self.evidence().max() > 0 else LAST_CHECKS)
         tables, trail = self.index.shapes.tables, self.trail.sensed
         self.living = hypotheses.challenge(tables, trail, self.living, CHALLENGED, NUDGES)
+
+    def _sweep(self, shapes: Shapes) -> None:
+        trail = self.trail.sensed
+        blurred = trail.percepts.copy()
+        for name, blur in zip(("location_noise", "normal_noise"), BLUR, strict=True):
+            blurred[name] = np.hypot(blurred[name], blur)
+        # Any touch with a sound normal will do, and another each time gives another chance.
+        noise = trail.percepts["normal_noise"] * self._rng.uniform(1, 2, len(blurred))
+        self.living = hypotheses.sweep(
+            shapes.tables, shapes.pairs, trail, trail._replace(percepts=blurred), self.living, int(noise.argmin())
+        )
 
     def _search(self, shapes: Shapes, count: int) -> None:
         tables, pairs, counts = shapes

@@ -39,11 +39,11 @@ class ObjectModel:
 
     def extended(self, percepts: Percepts) -> "ObjectModel":
         """This model and more percepts, which are in the object's frame."""
-        felt = percepts.surface["stiffness"]
+        felt = percepts.surface["stiffness"]  # the patches of one touch share a value
         model = replace(
             self,
             knocks=np.concatenate([self.knocks, percepts.knocks])[-MAX_CONTACTS:],
-            stiffness=np.concatenate([self.stiffness, felt[felt > 0]])[-MAX_CONTACTS:],
+            stiffness=np.concatenate([self.stiffness, np.unique(felt[felt > 0])])[-MAX_CONTACTS:],
         )
         if not len(percepts.surface):
             return model

@@ -32,7 +32,14 @@ KNOCK = np.dtype(
         ("sound", "f4", SOUND_SIZE),  # see timbre.py
     ]
 )
-_NO_SURFACE, _NO_KNOCKS = np.empty(0, PERCEPT), np.empty(0, KNOCK)
+PATH = np.dtype(
+    [
+        ("ends", "f4", (2, 3)),  # of a line that a round fingertip moved along, and met nothing
+        ("radius", "f4"),
+        ("support", "f4"),  # the height (z) of the table or floor that the object rests on
+    ]
+)
+_NO_SURFACE, _NO_KNOCKS, _NO_PATHS = (np.empty(0, dtype) for dtype in (PERCEPT, KNOCK, PATH))
 
 
 class EmptySpace(NamedTuple):
@@ -52,6 +59,7 @@ class Percepts:
     surface: Array = field(default_factory=lambda: _NO_SURFACE)
     knocks: Array = field(default_factory=lambda: _NO_KNOCKS)
     empty: EmptySpace | None = None
+    paths: Array = field(default_factory=lambda: _NO_PATHS)
     light_noise: float = 0.0  # how far the light may differ from when a model was learned, 0 to 1
 
     @classmethod
@@ -71,6 +79,10 @@ class Percepts:
         return cls(knocks=knocks)
 
     @classmethod
+    def of_path(cls, ends: Array, radius: float, support: float) -> "Percepts":
+        return cls(paths=np.array([(ends, radius, support)], PATH))
+
+    @classmethod
     def join(cls, batches: Sequence["Percepts"]) -> "Percepts":
         """All their surface and knocks, as a model is learned from. Empty space is left out."""
         surface = np.concatenate([_NO_SURFACE, *(batch.surface for batch in batches)])
@@ -80,21 +92,20 @@ class Percepts:
         return len(self.surface) + len(self.knocks)
 
     def __getitem__(self, which: slice | Array) -> "Percepts":
-        """Some of the surface percepts, with no knocks."""
-        return Percepts(self.surface[which], _NO_KNOCKS, self.empty, self.light_noise)
+        """Some of the surface percepts, with no knocks or paths."""
+        return Percepts(self.surface[which], _NO_KNOCKS, self.empty, _NO_PATHS, self.light_noise)
 
     def share(self, which: int, among: int) -> "Percepts":
         """One of several even shares."""
         return replace(self, surface=self.surface[which::among], knocks=self.knocks[which::among])
 
     def moved(self, pose: Array) -> "Percepts":
-        """The same percepts in the frame that a pose carries them into."""
+        """The surface and knocks, in the frame that a pose carries them into."""
         turn, surface, knocks = pose[:3, :3].T, self.surface.copy(), self.knocks.copy()
         for batch in (surface, knocks):
             batch["location"] = batch["location"] @ turn + pose[:3, 3]
         surface["normal"] = surface["normal"] @ turn
-        empty = self.empty and self.empty._replace(pose=pose @ self.empty.pose)
-        return Percepts(surface, knocks, empty, self.light_noise)
+        return Percepts(surface, knocks)
 
 
 _DEFAULTS: dict[str, ArrayLike] = {

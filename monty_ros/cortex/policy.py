@@ -20,6 +20,8 @@ TOUCH_NATS = 5.0
 CHANCE = 0.04  # the share of their surface on which two models of one thing differ anyway
 APPROACH = 0.025  # metres from which a touch starts
 TOUCH_GOALS = 40
+FEEL_OUT = 4  # touches before hypotheses are worth following
+REACH_AROUND = 0.09  # metres out from a thing of unknown size, where a sweep starts
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -58,11 +60,13 @@ class Policy:
                 VIEW_NATS * np.maximum(shares - CHANCE, 0) + 2 / len(focus.looks or [0])
             )
             offers += _looks(nats, focus, distance, "hypotheses differ there")
-        if "touch" in senses:
-            nats = TOUCH_NATS * disputes.by_touch * _untouched(focus, disputes.location)
+        if "touch" in senses and len(module.trail) < FEEL_OUT:
+            offers += [(0.1 / rank, goal) for rank, goal in enumerate(_feel_out(focus, module), 1)]
+        elif "touch" in senses:
+            nats = TOUCH_NATS * (disputes.by_touch + CHANCE) * _untouched(focus, disputes.location)
             offers += _contacts("touch", nats, disputes.location, disputes.normal)
         if "tap" in senses and (nats_a_tap := _contrast(module)) > 0:
-            merit, location, normal = _felt_out(module.trail.sensed.percepts, focus)
+            merit, location, normal = _tap_spots(module.trail.sensed.percepts, focus)
             nats = nats_a_tap * (0.9 + 0.1 * merit)
             offers += _contacts("tap", nats, location, normal)
         return _best_first(offers)
@@ -78,7 +82,7 @@ class Policy:
 
     def to_tap(self, surface: Array, focus: Focus) -> list[Goal]:
         """Tap what has been seen, away from earlier taps."""
-        return _best_first(_contacts("tap", *_felt_out(surface, focus)))
+        return _best_first(_contacts("tap", *_tap_spots(surface, focus)))
 
 
 def _disputes(module: LearningModule) -> Disputes:
@@ -95,6 +99,23 @@ def _disputes(module: LearningModule) -> Disputes:
         shape, either = (share * odds @ [each[k] for each in found] for k in (2, 3))
         parts.append((location, normal, either, shape))
     return Disputes(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def _feel_out(focus: Focus, module: LearningModule) -> list[Goal]:
+    """With nothing to go on: feel for the top, then sweep in from one side after another."""
+    felt = module.trail.sensed.percepts["location"]
+    floor = module.trail.sensed.paths["support"][-1:].sum()
+    if not focus.touches:
+        return [Goal("touch", focus.centre, UP, 0.05, "to find it")]
+    spot = felt.mean(0) if len(felt) else focus.centre
+    height = max((felt[:, 2].max(initial=floor) - floor) / 2, 0.007)
+    spot = np.append(spot[:2], floor + height)
+    turns = 2.2 * len(focus.touches) + np.array([0, 0.4, -0.4, 0.8, -0.8, 1.2, -1.2])
+    return [
+        Goal("touch", spot, np.array([math.cos(turn), math.sin(turn), 0]), reach, "to find it")
+        for reach in (REACH_AROUND, 0.6 * REACH_AROUND)
+        for turn in turns
+    ]
 
 
 def _contrast(module: LearningModule) -> float:
@@ -121,7 +142,7 @@ def _untouched(focus: Focus, location: Array) -> Array:
     return np.asarray(np.minimum(gap / (0.5 * focus.radius + 0.005), 1))
 
 
-def _felt_out(surface: Array, focus: Focus) -> tuple[Array, Array, Array]:
+def _tap_spots(surface: Array, focus: Focus) -> tuple[Array, Array, Array]:
     """How good a place each seen percept is for the finger: flat, facing up, and not yet tried."""
     surface = surface[:: 1 + len(surface) // 400]
     location, normal = surface["location"].astype(float), surface["normal"].astype(float)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monty_ros.cortex.jit import lean
-from monty_ros.cortex.percepts import PERCEPT, Array, EmptySpace, Percepts
+from monty_ros.cortex.percepts import PATH, PERCEPT, Array, EmptySpace, Percepts
 from monty_ros.cortex.vectors import as_rows
 
 VIEW = np.dtype(
@@ -21,6 +21,7 @@ VIEW = np.dtype(
 
 # Past these, the oldest are forgotten.
 MAX_LOOSE = 512  # percepts that came with no view
+MAX_PATHS = 64
 MAX_VIEWS = 4
 MAX_IN_VIEW = 256
 
@@ -34,6 +35,7 @@ class Sensed(NamedTuple):
     weight: float  # of them all
     views: Array  # VIEW
     depth: Array  # the views' `EmptySpace.depth`, end to end
+    paths: Array  # PATH
     light_noise: float
 
 
@@ -47,13 +49,20 @@ class Trail:
         self._loose = np.empty(MAX_LOOSE, PERCEPT)
         self._count = 0
         self._looks: list[Look] = []
-        self.sensed = Sensed(self._loose[:0], 0.0, np.empty(0, VIEW), np.empty(0, np.float32), 0.0)
+        nothing = np.empty(0, VIEW), np.empty(0, np.float32), np.empty(0, PATH)
+        self.sensed = Sensed(self._loose[:0], 0.0, *nothing, 0.0)
 
     def __len__(self) -> int:
         return len(self.sensed.percepts)
 
+    @property
+    def seen_weight(self) -> float:
+        return sum(look.empty.worth for look in self._looks)
+
     def add(self, percepts: Percepts) -> None:
-        _, _, views, depth, light_noise = self.sensed
+        _, _, views, depth, paths, light_noise = self.sensed
+        if len(percepts.paths):
+            paths = np.concatenate([paths, percepts.paths])[-MAX_PATHS:]
         if percepts.empty is None:
             self._add_loose(percepts.surface)
         else:
@@ -63,10 +72,14 @@ class Trail:
         if self._looks:
             kept = np.concatenate([kept, *(look.surface for look in self._looks)])
         light_noise = max(light_noise, percepts.light_noise)
-        self.sensed = Sensed(kept, _total_weight(kept), views, depth, light_noise)
+        self.sensed = Sensed(kept, _total_weight(kept), views, depth, paths, light_noise)
 
     def _add_loose(self, surface: Array) -> None:
         half = MAX_LOOSE // 2
+        if len(surface) > 1 and (weight := _total_weight(surface)) < 1.01:  # one touch
+            location = np.average(surface["location"], 0, surface["weight"])
+            surface = surface[:1].copy()
+            surface["location"], surface["weight"] = location, weight
         if len(surface) > half:
             surface = surface[:: -(-len(surface) // half)]
         if self._count + len(surface) > MAX_LOOSE:

@@ -43,8 +43,9 @@ def find_supports(points: Array) -> tuple[Array, Array]:
             break
         sample = points.reshape(-1, 3)[pixels].astype(float)
         plane, noise = _fit_plane(sample, rng)
-        over = cv2.medianBlur(cv2.transform(points, plane[None]), 3)
-        on = valid & (np.abs(over) < _tolerance(points[..., 2], noise))
+        raw = np.abs(cv2.transform(points, plane[None]))
+        over = np.minimum(raw, cv2.medianBlur(raw, 3))  # the median alone fails among holes
+        on = valid & (over < _tolerance(points[..., 2], noise))
         inliers = on.ravel()[pixels]
         pixels = pixels[~inliers]
         if inliers.sum() < least:
@@ -52,7 +53,7 @@ def find_supports(points: Array) -> tuple[Array, Array]:
         on = _support_parts(points, on & ~support, largest=attempt == 0)
         if on.any():
             support |= on
-            np.minimum(height, np.abs(over), out=height)
+            np.minimum(height, over, out=height)
     return support, height
 
 
