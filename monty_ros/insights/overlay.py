@@ -39,7 +39,7 @@ def draw_results(
         pixels = project(points, lens)
         column, row = np.clip(pixels.round().astype(int), 0, (width - 1, height - 1)).T
         seen = points[:, 2] < frame.depth[row, column] + HIDDEN
-        axes.scatter(*pixels[seen].T, s=3.5, color=ink, linewidths=0)
+        axes.scatter(pixels[seen, 0], pixels[seen, 1], s=3.5, color=ink, linewidths=0)
         origin, *tips = project(transform(placed, AXIS * np.eye(4, 3, -1)), lens)
         for tip, colour in zip(tips, AXES, strict=True):
             axes.plot(*np.transpose([origin, tip]), color=colour, lw=2.5, solid_capstyle="round")
