@@ -1,7 +1,6 @@
 """The robot in one process: what `monty run` does."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from monty_ros import store
@@ -26,25 +25,27 @@ def run(
     port: str | Path | None = None,
     seconds: float | None = None,
     on_result: Callable[[Result], object] = print,
-) -> list[str]:
-    """Run until the job ends, the seconds pass or Ctrl-C. Returns the names that it saved."""
+    note: Callable[[str], object] = print,
+) -> None:
+    """Run in the default scene until the job ends, the seconds pass or it is interrupted."""
     _check(mode, port, seconds)
     from monty_ros.bodies.twin.scene import default_scene
 
     path, ai = Path(model or twin_memory()), AI()
     store.check_writable(path)
-    if path.exists():
+    if path.exists() and path.stat().st_size:
         ai.load(path)
     before = dict(ai.memory)
     ai.subscribe(on_result)
     try:
-        with default_scene(ai, robot), suppress(KeyboardInterrupt):
-            ai.run(job, seconds)
+        with default_scene(ai, robot):
+            if ai.run(job, seconds) is None and job:
+                note(f"Time ran out before {job!r} was done.")
     finally:  # however it ends, what was learned is kept
         learned = {name: new for name, new in ai.memory.items() if new is not before.get(name)}
         if learned:
             store.save(path, learned, job or "explore", taught=job not in (None, "explore"))
-    return list(learned)
+            note(f"Learned {', '.join(learned)}. Saved to {path}.")
 
 
 def _check(mode: str, port: str | Path | None, seconds: float | None) -> None:

@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from monty_ros import config, learn, store
 from monty_ros.actions import Result
 from monty_ros.bodies.twin.catalogue import mesh_path
 from monty_ros.cli import main as cli
+from monty_ros.cli.interrupts import interruptible
 from monty_ros.cli.output import say_result, say_table
 from monty_ros.components.settings import data_directory
 from monty_ros.evaluation.bench import find_meshes
@@ -35,7 +38,6 @@ KEYS = "source frame object confidence position orientation frame_id steps cpu_s
 def monty(capfd, monkeypatch, tmp_path):
     """Runs `monty` in this process and an empty folder. Returns its output, or else its error."""
     monkeypatch.chdir(tmp_path)
-    handler = signal.getsignal(signal.SIGTERM)
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     for name in cli.THREADS:
         monkeypatch.setenv(name, "1")
@@ -51,8 +53,7 @@ def monty(capfd, monkeypatch, tmp_path):
             return err
         return [json.loads(line) for line in out.splitlines()] if "--json" in arguments else out
 
-    yield run
-    signal.signal(signal.SIGTERM, handler)
+    return run
 
 
 @pytest.fixture(scope="module")
@@ -262,6 +263,16 @@ def test_run_saves_when_interrupted(tmp_path, stop):
         assert b"Traceback" not in child.communicate()[1]
     assert child.returncode == 0
     assert first["object"] in store.names(tmp_path / "new/m.monty")
+
+
+def test_ctrl_c_gets_through_a_library_that_swallows_or_wraps_it():
+    with pytest.raises(KeyboardInterrupt), interruptible():
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGINT)
+        try:
+            time.sleep(10)
+        except KeyboardInterrupt as error:
+            raise SystemError from error
 
 
 def test_demo(monty, tmp_path):

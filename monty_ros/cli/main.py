@@ -1,14 +1,16 @@
 """`monty`. A command imports what it needs when it is run, so that help comes at once."""
 
 import os
-import signal
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
 
 from monty_ros.cli import bench
+from monty_ros.cli.interrupts import interruptible
 from monty_ros.cli.options import Inputs, Json, Model, Robot, Seed, Units
 from monty_ros.cli.output import answer, note, say, say_json, say_result, say_table, working
 from monty_ros.errors import MontyError
@@ -35,9 +37,11 @@ def main() -> None:
     threads = os.environ.get("OMP_NUM_THREADS", "1")  # BLAS would follow the user's, so we do
     for name in THREADS:
         os.environ.setdefault(name, threads)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as Ctrl-C does, and save
     try:
-        app(prog_name="monty")
+        with interruptible():
+            app(prog_name="monty")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (MontyError, OSError) as error:
         note(f"monty: {error}")
         sys.exit(2)
@@ -134,10 +138,10 @@ def run(
     """
     from monty_ros import runner
 
-    with working():
-        names = runner.run(job, mode, robot, model, port, seconds, lambda r: say_result(r, as_json))
-    if names:
-        note(f"Learned {', '.join(names)}. Saved to {model or runner.twin_memory()}.")
+    with suppress(KeyboardInterrupt), interruptible(), working():
+        runner.run(
+            job, mode, robot, model, port, seconds, partial(say_result, as_json=as_json), note
+        )
 
 
 @app.command("compile")
