@@ -1,0 +1,119 @@
+"""Results as users see them in ROS: detections, TF frames and markers."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import chain, count
+from typing import NamedTuple
+
+import numpy as np
+
+from monty_ros.actions import Result
+from monty_ros.codecs.headers import Fields, Header
+from monty_ros.codecs.transforms import encode_pose, encode_transforms, xyz
+from monty_ros.cortex.goals import Goal
+from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.geometry import Array, make_pose
+
+ARROW, CUBE, TEXT, DELETE = 0, 1, 9, 2  # as visualization_msgs/Marker numbers them
+LABEL = 0.02  # metres high
+GREEN, WHITE, ORANGE = (0.2, 0.8, 0.4, 0.4), (1.0, 1.0, 1.0, 1.0), (1.0, 0.6, 0.1, 1.0)
+
+
+class Detection(NamedTuple):
+    name: str
+    score: float
+    pose: Array
+    centre: Array  # the pose of its box
+    size: Array
+
+
+class Detections:
+    """The objects that have been named and placed, by the name of their TF frame."""
+
+    def __init__(self, memory: Mapping[str, ObjectModel]) -> None:
+        self._memory = memory
+        self._found: dict[str, Detection] = {}
+        self._marked = 0
+
+    def replace(self, results: Iterable[Result]) -> None:
+        self._found = {}
+        for result in results:
+            self.add(result)
+
+    def add(self, result: Result) -> None:
+        """It takes the place of whatever was found where it is."""
+        if result.object is None or (pose := result.pose) is None:
+            return
+        middle, size = _box(self._memory[result.object])
+        new = Detection(result.object, result.confidence, pose, pose @ make_pose(middle), size)
+        self._found = {
+            frame: old
+            for frame, old in self._found.items()
+            if math.dist(old.centre[:3, 3], new.centre[:3, 3]) > min(*size, *old.size) / 2
+        }
+        name = "monty/" + re.sub(r"[\s/]", "_", new.name)
+        frames = chain([name], (f"{name}_{n}" for n in count(2)))
+        self._found[next(frame for frame in frames if frame not in self._found)] = new
+
+    def array(self, header: Header) -> Fields:
+        detections = [
+            header.fields
+            | {
+                "id": frame,
+                "bbox": {"center": encode_pose(centre), "size": xyz(size)},
+                "results": [
+                    {
+                        "hypothesis": {"class_id": name, "score": score},
+                        "pose": {"pose": encode_pose(pose)},
+                    }
+                ],
+            }
+            for frame, (name, score, pose, centre, size) in self._found.items()
+        ]
+        return header.fields | {"detections": detections}
+
+    def frames(self, header: Header) -> Fields:
+        poses = {frame: found.pose for frame, found in self._found.items()}
+        return {"transforms": encode_transforms(header, poses)}
+
+    def markers(self, header: Header) -> Fields:
+        """A box and a label for each. Those that the last call drew, and are gone, are deleted."""
+        markers: list[Fields] = []
+        for i, (name, _, _, centre, size) in enumerate(self._found.values()):
+            box = {"type": CUBE, "pose": encode_pose(centre), "scale": xyz(size)}
+            label = {"type": TEXT, "pose": box["pose"], "scale": {"z": LABEL}, "text": name}
+            markers += (
+                _marker(header, "objects", i, GREEN) | box,
+                _marker(header, "names", i) | label,
+            )
+        for i in range(len(self._found), self._marked):
+            markers += (_marker(header, ns, i) | {"action": DELETE} for ns in ("objects", "names"))
+        self._marked = len(self._found)
+        return {"markers": markers}
+
+
+def goal_marker(header: Header, goal: Goal | None) -> Fields:
+    """An arrow along the sensor's way in."""
+    marker = _marker(header, "goal", 0, ORANGE)
+    if goal is None:
+        return {"markers": [marker | {"action": DELETE}]}
+    ends = [xyz(goal.location + goal.distance * goal.direction), xyz(goal.location)]
+    return {
+        "markers": [marker | {"type": ARROW, "points": ends, "scale": {"x": 0.003, "y": 0.008}}]
+    }
+
+
+def _marker(header: Header, kind: str, number: int, colour: tuple[float, ...] = WHITE) -> Fields:
+    return header.fields | {
+        "ns": kind,
+        "id": number,
+        "color": dict(zip("rgba", colour, strict=True)),
+    }
+
+
+@lru_cache(maxsize=256)
+def _box(model: ObjectModel) -> tuple[Array, Array]:
+    points = model.points["location"]
+    return (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
