@@ -29,7 +29,7 @@ LABEL = {"textcoords": "offset points", "ha": "center", "parse_math": False}
 
 def draw_room(env: "Environment") -> Figure:
     """A plan of the whole room, and a closer view of what is in it."""
-    figure = Figure(figsize=(13, 5.5), layout="constrained")
+    figure = Figure(figsize=(13, 6), layout="constrained")
     plan, close = figure.subplots(1, 2, width_ratios=(1, 1.5))
     width, depth, _ = env.size
     plan.set(xlim=(0, width), ylim=(0, depth), xlabel="x (m)", ylabel="y (m)", aspect="equal")
@@ -49,10 +49,11 @@ def draw_room(env: "Environment") -> Figure:
     lit = image.albedo * (0.55 - 0.45 * image.normal[..., 2:])
     close.imshow(np.where(image.depth[..., None] > 0, lit.clip(0, 1), PAPER))
     for body, points in corners.items():
-        (x, y, _), (right, far, top) = points.min(0), points.max(0)
+        (x, y, _), (right, far, _) = points.min(0), points.max(0)
         plan.fill([x, right, right, x], [y, y, far, far], color="tab:gray")
-        seen = transform(invert(camera), np.array([(x + right) / 2, (y + far) / 2, top]))
-        for axes, spot in (plan, ((x + right) / 2, far)), (close, project(seen, LENS)):
+        pixels = project(transform(invert(camera), points), LENS)
+        above = np.ptp(pixels[:, 0]) / 2 + pixels[:, 0].min(), pixels[:, 1].min()
+        for axes, spot in (plan, ((x + right) / 2, far)), (close, above):
             axes.annotate(names.get(body, "robot"), spot, (0, 8), **LABEL)
     return figure
 
