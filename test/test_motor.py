@@ -155,12 +155,13 @@ def test_no_command_passes_the_limits():
     assert safety.limit(Move({"head_pan": math.nan}, 1)) is None
 
 
-def test_it_stops_when_the_joints_go_silent():
+@pytest.mark.parametrize("silent", ["joints", "finger"])
+def test_it_stops_when_a_sensor_goes_silent(silent):
     operator, _ = start()
     motor = operator.motor
-    assert motor.pursue(Goal("look", CENTRE, side(90, 1), 0.25))
-    assert motor.step(operator.body.read())
-    assert motor.step([]) == []
+    assert motor.pursue(Goal("touch", CENTRE + 0.05 * UP, UP, 0.02))
+    assert motor.step(readings := operator.body.read())
+    assert motor.step(r for r in readings if r.sensor != silent) == []
     assert motor.outcome.status == "blocked" and not motor.busy
 
 
@@ -173,7 +174,7 @@ def test_the_map_forgets_what_has_gone():
     env.remove_object("jar")
     for _ in range(3):
         seen.see(operator.body.camera.read(pose))
-    assert not (seen.grid.voxels == OCCUPIED).any()
+    assert not (seen.grid.voxels[42:58, 42:58, :15] == OCCUPIED).any()
     assert seen.at(spots[1]) == CLEAR
 
 

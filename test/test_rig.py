@@ -116,6 +116,7 @@ def test_a_rig_as_windows_saves_it_is_the_same(tmp_path):
         ("elbow_flex", "elbow", "'elbow' is no moving joint.*elbow_flex"),
         ("wrist_roll: 0", "wrist_roll: 90", "wrist_roll is 90.0, outside its limits"),
         ("wrist_roll: 0", "wrist_roll: .nan", "wrist_roll must be a number"),
+        ("  wrist_roll: 0\n", "", "wrist_roll is missing"),
         ("link: fingertip", "link: thumb", "'thumb' is no link for the finger"),
         ("finger:", "fingers:", "'fingers' is no setting"),
         ("finger:", "limits: {force: -1}\nfinger:", "force must be a number above zero"),

@@ -23,7 +23,7 @@ Motion = Generator[list[Action], None, Value]
 
 GUARD = 0.012  # newtons that stop any move: half of what slides a die
 PRESS_STEP = 0.0001  # metres a tick, and so the most that a press can push a light thing
-BACK_OFF = 0.004  # metres a tick
+RELEASE, BACK_OFF = 0.001, 0.002  # metres
 SLACK = 0.012  # radians of backlash that are made up for, each way
 STALL = 0.06  # radians behind its setpoint at which a joint has met something
 PATIENCE = 20  # ticks
@@ -129,6 +129,10 @@ class Arm:
         """
         assert self.rig.finger
         rise = 0.25 * PRESS_STEP * self.rig.finger.stiffness
+        first = self.force
+        yield from ([], [])
+        if self.force < 0.8 * first:
+            return
         self.safety.start_from(self.setpoints)
         for _ in range(PATIENCE * 3):
             before = self.force
@@ -155,16 +159,19 @@ class Arm:
 
     def _let_go(self) -> Motion[None]:
         """Each joint by itself moves the finger away, so backlash cannot make it push."""
-        self.safety.start_from(self.setpoints)
-        for _ in range(PATIENCE):
-            if not self.contact:
+        for _ in range(PATIENCE // 2):
+            if not (contact := self.contact):
                 return
-            self.seen.feel(self.contact.location)
-            away = self._away(self.contact)
-            step = BACK_OFF * away / max(float(away @ away), 0.003)
+            self.seen.feel(contact.location)
+            away = self._away(contact)
+            step = away / max(float(away @ away), 0.003)
             slack = np.clip(self.setpoints - self.q, -SLACK, SLACK)
-            step -= 2 * slack * (slack * away < 0)
-            yield from self._move(self.setpoints + step, math.inf)
+            released = self.setpoints + RELEASE * step - 2 * slack * (slack * away < 0)
+            force = contact.force + GUARD
+            self.safety.start_from(self.setpoints)
+            yield from self._move(released, force if force < self.rig.limits.force else math.inf)
+            # In a hollow, the far wall may be near.
+            yield from self._move(released + BACK_OFF * step, GUARD, TICK / 2)
             yield []
 
     def _away(self, contact: Contact) -> Array:

@@ -121,6 +121,12 @@ class Rig:
             return
         _check_names([*self.joints], [j.name for *_, j, _ in self.links if j], "moving joint")
         _check_names([*self.limits.joints], [*self.joints], "joint")
+        carriers = {link.parent for link in self.links if link.name.startswith(":")}
+        for link in reversed(self.links):
+            if link.name in carriers:
+                carriers.add(link.parent)
+                if link.joint and link.joint.name not in self.joints:
+                    raise MontyError(f"joints.{link.joint.name} is missing, and moves a sensor.")
         for name, home, low, high in zip(self.joints, self.home, *self.tree[1:], strict=True):
             if not low <= home <= high:
                 raise MontyError(f"joints.{name} is {home}, outside its limits of {low} to {high}.")

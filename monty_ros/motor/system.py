@@ -84,12 +84,15 @@ class MotorSystem:
         return self.busy
 
     def step(self, readings: Iterable[Reading]) -> list[Action]:
-        """Take in a tick's readings, and return its actions. With no joint reading, it stops."""
+        """Take in a tick's readings, and return its actions. It stops if a reading is missing."""
         readings = list(readings)
         if self.rig.urdf and not self._measure(readings):
             if self._arm and self.busy:
                 self._end("the joints' state is missing")
             return []
+        touching = self.busy and self._goal and self._goal.sense != "look"
+        if touching and not any(isinstance(reading, TouchReading) for reading in readings):
+            self._end("the finger's reading is missing")
         actions: list[Action] = []
         try:
             actions = next(self._motion) if self._motion else []
