@@ -17,7 +17,7 @@ from monty_ros.readings import CameraReading
 BALL = np.dtype([("centre", "f8", 3), ("radius", "f8"), ("link", "i8"), ("part", "i8")])
 FIXED, ARM, HAND, FINGER = range(4)
 MARGIN = 0.008  # metres kept from things: backlash, and the gaps between the poses checked
-FLOOR_MARGIN = 0.003
+FLOOR_MARGIN = 0.005  # backlash can lower an outstretched finger by 4 mm
 HALO = 0.006  # metres around the robot that are taken for it in a frame
 
 
