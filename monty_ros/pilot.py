@@ -16,6 +16,7 @@ from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.cortex.policy import DIRECTIONS, Policy
 from monty_ros.geometry import Array, unit
+from monty_ros.motor.planner import LOOK_RANGE
 from monty_ros.motor.rig import Rig
 from monty_ros.motor.system import Outcome
 from monty_ros.observation import Observation, Segment, View
@@ -89,7 +90,9 @@ class Pilot:
         if not (outcome := self.motor.outcome):
             return None
         self.moves += 1
-        if outcome.contact is not None:
+        if outcome.contact is None:
+            contacts = []  # of the floor, or of something brushed on the way
+        else:
             for percepts in contacts:
                 percepts.knocks["location"] = outcome.contact
         return outcome, contacts
@@ -190,4 +193,5 @@ class Pilot:
         width, height = camera.resolution
         half = math.atan(math.tan(math.radians(camera.field_of_view) / 2) * min(height / width, 1))
         radius = focus.radius + 0.01
-        return max(FRAMING * radius / math.sin(half), camera.min_range + radius + 0.02)
+        clear = (camera.min_range + radius) / (LOOK_RANGE[0] if self.motor.rig.urdf else 0.9)
+        return max(FRAMING * radius / math.sin(half), clear)

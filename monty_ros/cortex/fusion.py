@@ -38,6 +38,9 @@ def fuse(samples: Array) -> tuple[Array, float]:
     area = _cells(samples, coarse)[1] * coarse**2
     spacing = max(math.sqrt(area / min(POINTS, len(samples))), MIN_SPACING)
     cell_of, count = _cells(samples, spacing)
+    if count < 0.8 * min(POINTS, len(samples) / 3):  # thin parts have less surface than it seemed
+        spacing = max(spacing * count / POINTS, MIN_SPACING)
+        cell_of, count = _cells(samples, spacing)
     while count > MAX_POINTS:  # foliage, say, has far more surface than a coarse grid shows
         spacing *= 1.25
         cell_of, count = _cells(samples, spacing)

@@ -3,12 +3,9 @@
 from collections.abc import Iterator, Mapping, MutableMapping
 from typing import NamedTuple
 
-import numpy as np
-
 from monty_ros.cortex.materials import Materials
 from monty_ros.cortex.object_model import ObjectModel
-from monty_ros.cortex.pairs import TURNS, Pairs, build_pairs, join_pairs
-from monty_ros.cortex.percepts import Array
+from monty_ros.cortex.pairs import Pairs, build_pairs, join_pairs
 from monty_ros.cortex.tables import Tables, join_tables
 
 
@@ -17,7 +14,6 @@ class Shapes(NamedTuple):
 
     tables: Tables
     pairs: Pairs
-    counts: Array  # scratch for the pair tally
 
 
 class Index(NamedTuple):
@@ -65,5 +61,4 @@ def _shapes(models: tuple[ObjectModel, ...]) -> Shapes | None:
     tables = [model.table() for model in models if len(model.points)]
     if not tables:
         return None
-    pairs = join_pairs([build_pairs(table) for table in tables])
-    return Shapes(join_tables(tables), pairs, np.zeros(pairs.keys.size * TURNS, np.uint16))
+    return Shapes(join_tables(tables), join_pairs([build_pairs(table) for table in tables]))

@@ -33,11 +33,13 @@ from monty_ros.cortex.vectors import (
     vector,
 )
 
-KEYS = 320  # key points an object, at most
+KEYS = 768  # key points an object, at most
+FLAT_KEYS = 280  # on a smooth object; a rough one faces more ways, and gets more
 TURNS = 16  # bins about the reference's normal
 DISTANCES, SLOPES, FOLDS = 28, 9, 9  # bins of a pair's distance, two slopes and normals' angle
 SHAPES = DISTANCES * SLOPES * SLOPES * FOLDS
 SHORTEST = 0.008  # metres; each bin of distance is a fifth longer than the last
+BUDGET = 16000  # pairs tallied for one reference, but for the last shape's
 PARTNERS = 40  # percepts tried with each reference
 
 _EDGES = SHORTEST * 1.2 ** np.arange(DISTANCES + 1)
@@ -64,21 +66,23 @@ class Pairs(NamedTuple):
     entries: Array  # (object * KEYS + first key) << 8 | the second's bearing, in 256ths of a turn
     colours: Array  # the palette entries of both, one a byte
     keys: Array  # (objects, KEYS): each key's number among its object's points
+    key_counts: Array
 
 
 def build_pairs(table: Tables) -> Pairs:
     """The pairs of a single object."""
     model = table.objects[0]
-    gap = 1.05 * math.sqrt(model["area"] / KEYS)
+    gap = math.sqrt(model["area"] / FLAT_KEYS)
     while len(keys := _choose_keys(table.points, gap)) > KEYS:
         gap *= 1.03 * math.sqrt(len(keys) / KEYS)
-    return Pairs(*_pair_up(table.points[keys], gap), np.resize(keys, (1, KEYS)))
+    return Pairs(*_pair_up(table.points[keys], gap), np.resize(keys, (1, KEYS)), np.array([len(keys)]))
 
 
 def join_pairs(parts: Sequence[Pairs]) -> Pairs:
     starts = np.sum([part.starts for part in parts], axis=0, dtype=np.int32)
     entries, colours = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint16)
-    joined = Pairs(starts, entries, colours, np.vstack([part.keys for part in parts]))
+    keys = np.vstack([part.keys for part in parts])
+    joined = Pairs(starts, entries, colours, keys, np.concatenate([p.key_counts for p in parts]))
     cursors, objects = starts.copy(), 0
     for part in parts:
         _merge(part, objects, joined, cursors)
@@ -204,13 +208,8 @@ def _likeness(percept: Record, light_noise: float, into: Array) -> None:
 
 
 @kernel
-def tally(
-    pairs: Pairs, trail: Sensed, reference: int, budget: int, counts: Array
-) -> tuple[Array, Array]:
-    """For each object, the support for its best way of holding the reference, and that way.
-
-    `counts` is zeroed scratch, of TURNS for each key in memory, and is left zeroed.
-    """
+def tally(pairs: Pairs, trail: Sensed, reference: int) -> tuple[Array, Array]:
+    """For each object, the support for its best way of holding the reference, and that way."""
     percepts = trail.percepts
     first = percepts[reference]
     frame = surface_frame(vector(first.location), vector(first.normal), np.float64(0))
@@ -220,6 +219,7 @@ def tally(
     sizes = np.array([pairs.starts[s + 1] - pairs.starts[s] if s >= 0 else 0 for s, _ in described])
 
     support, ways = np.zeros(len(pairs.keys), np.int64), np.zeros(len(pairs.keys), np.int64)
+    counts, budget = np.zeros(pairs.keys.size * TURNS, np.uint16), BUDGET
     like_first, like_second = np.empty(256, np.uint8), np.empty(256, np.uint8)
     _likeness(first, trail.light_noise, like_first)
     for _ in partners:
@@ -240,7 +240,6 @@ def tally(
         budget -= size
         if budget <= 0:
             break
-    counts[:] = 0
     return support, ways
 
 

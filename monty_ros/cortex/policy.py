@@ -8,9 +8,9 @@ import numpy as np
 
 from monty_ros.cortex.focus import Focus
 from monty_ros.cortex.goals import Goal, Sense
-from monty_ros.cortex.hypotheses import load
-from monty_ros.cortex.learning_module import LearningModule
+from monty_ros.cortex.learning_module import OBJECT_LEAD, LearningModule
 from monty_ros.cortex.percepts import Array
+from monty_ros.cortex.pool import load
 from monty_ros.cortex.symmetry import disagreement
 
 CONTENDERS = 6  # hypotheses that are compared
@@ -85,8 +85,18 @@ class Policy:
         return _best_first(_contacts("tap", *_tap_spots(surface, focus)))
 
 
+def _contenders(module: LearningModule) -> Array:
+    """The best hypotheses, where another object counts for more than another pose of the same."""
+    rows = module.living.copy()
+    rows["evidence"] += module.material[rows["object"]]
+    rows = rows[np.argsort(-rows["evidence"], kind="stable")]
+    merit = rows["evidence"].copy()
+    merit[np.unique(rows["object"], return_index=True)[1]] += OBJECT_LEAD
+    return rows[np.sort(np.argsort(-merit, kind="stable")[:CONTENDERS])]
+
+
 def _disputes(module: LearningModule) -> Disputes:
-    rows, shapes = module.contenders(CONTENDERS), module.index.shapes
+    rows, shapes = _contenders(module), module.index.shapes
     if shapes is None or not len(rows):
         return Disputes(np.empty((0, 3)), np.empty((0, 3)), np.empty(0), np.empty(0))
     # Softened, as a rival that is some way behind must still be ruled out.
@@ -124,7 +134,7 @@ def _contrast(module: LearningModule) -> float:
     if np.isfinite(evidence).sum() < 2:
         return 0.0
     first, second = np.argsort(-evidence)[:2]
-    if module.is_beaten(int(second)):
+    if evidence[first] - evidence[second] >= OBJECT_LEAD:
         return 0.0
     return module.index.materials.timbres.contrast(int(first), int(second))
 

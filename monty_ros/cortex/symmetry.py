@@ -32,6 +32,7 @@ from monty_ros.cortex.vectors import (
 MAX_TURNS = 96
 NEARLY = 0.25  # the share of a surface that a turn may move off the shape and still be worth trying
 EXACTLY = 0.04  # the share that may differ, in shape or colour, between poses that count as one
+RIVAL = 0.13  # likewise, between poses that a noisy trail must tell apart
 SURVEY = 160  # points that these shares are measured on
 APART = 0.13  # radians between turns
 TOLERANCE = 0.002  # metres that two surfaces may be apart and count as one
@@ -77,6 +78,12 @@ def mismatch(tables: Tables, number: int, move: Rigid) -> tuple[float, float]:
         shape += moved
         either += moved or recoloured
     return shape / count, either / count
+
+
+@kernel
+def looks_different(tables: Tables, guess: Hypothesis, rival: Hypothesis) -> bool:
+    """Are two poses of one object further apart than its symmetry allows?"""
+    return mismatch(tables, guess.object, compose(rival.pose, invert(guess.pose)))[1] > RIVAL
 
 
 @kernel

@@ -13,8 +13,8 @@ PATCH = np.dtype(
         ("location", "f4", 3),  # in the optical frame
         ("normal", "f4", 3),
         ("rgb", "f4", 3),
-        ("roughness", "f4"),  # metres of depth that the fitted plane leaves unexplained
-        ("tilt_noise", "f4"),  # radians that this roughness could turn the plane by
+        ("fill", "f4"),  # the share of the patch that lies on the surface
+        ("tilt_noise", "f4"),  # radians that the depth's scatter could turn the plane by
     ]
 )
 
@@ -62,6 +62,7 @@ def fit_patches(
         put(patch.location, add(vector(points[row, column]), centre))
         put(patch.normal, unit(cross(dv, du)))
         put(patch.rgb, scale(colour, 1 / colours))
-        patch.roughness = math.sqrt(max(residual, 0.0) / (n - 3))
-        patch.tilt_noise = patch.roughness * math.sqrt((suu + svv) / (2 * spread)) * focal / z
+        patch.fill = n / (2 * (radius // step) + 1) ** 2
+        roughness = math.sqrt(max(residual, 0.0) / (n - 3))
+        patch.tilt_noise = roughness * math.sqrt((suu + svv) / (2 * spread)) * focal / z
     return patches[:count]

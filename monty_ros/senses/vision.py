@@ -24,13 +24,17 @@ WORTH = 40.0  # independent percepts in one view of an object, at most
 PIXELS_A_PERCEPT = 32.0  # a smaller view is worth less
 
 # What a depth camera gets wrong beyond the scatter that shows within a patch.
-DEPTH_NOISE = 0.001
-RANGE_NOISE = 0.0015
-NORMAL_NOISE = 0.1
+DEPTH_NOISE = 0.0008
+RANGE_NOISE = 0.0009
+NORMAL_NOISE = 0.06
 TILT_GAIN = 1.4
-TINT_NOISE = 0.065
+TINT_NOISE = 0.04
 HUE_NOISE = 0.15
-SHADE_NOISE = 0.3
+SHADE_NOISE = 0.27
+RANGE_TILT = 0.05
+EDGE_TILT = 0.3
+VIVID_NOISE = 0.09
+CLIPPED_NOISE = 0.1
 FRINGE = 0.0035
 BEYOND = 10.0  # metres: an object on a support cannot also be under it
 
@@ -103,8 +107,10 @@ class Segment:
             patches["normal"] @ frame.pose[:3, :3].T,
             colour=np.nan if frame.rgb is None else colours,
             location_noise=DEPTH_NOISE + RANGE_NOISE * depth**2,
-            normal_noise=np.hypot(NORMAL_NOISE, TILT_GAIN * patches["tilt_noise"]),
-            colour_noise=(TINT_NOISE, HUE_NOISE, SHADE_NOISE),
+            normal_noise=np.hypot(
+                NORMAL_NOISE + RANGE_TILT * depth + EDGE_TILT * (1 - patches["fill"]), TILT_GAIN * patches["tilt_noise"]
+            ),
+            colour_noise=_colour_noise(colours, patches["rgb"]),
         ).surface
         return Percepts(surface, empty=self.empty_space, light_noise=1.0)
 
@@ -163,6 +169,13 @@ class VisionSensorModule:
         rgb = None if rgb is None else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
         frame = Frame(points, rgb, gains, intrinsics, support, reading.pose, self.num_patches)
         return [Segment(frame, mask) for mask in masks if mask.any()]
+
+
+def _colour_noise(colours: Array, rgb: Array) -> Array:
+    """Highlights wash out vivid colours, and a channel at full scale could be any brighter."""
+    clipped = np.clip((rgb.max(1) - 235) / 20, 0, 1)
+    tint = TINT_NOISE + VIVID_NOISE * np.hypot(colours[:, 0], colours[:, 1])
+    return np.column_stack(np.broadcast_arrays(tint + CLIPPED_NOISE * clipped, HUE_NOISE, SHADE_NOISE))
 
 
 def _trim(mask: Array, points: Array, support: Array) -> Array:
