@@ -6,7 +6,8 @@ import pytest
 from scipy.signal import resample_poly
 
 from monty_ros.bodies.recordings.wav import read_wav
-from monty_ros.bodies.twin.sound import MATERIALS, Acoustics, Microphone
+from monty_ros.bodies.twin.materials import MATERIALS
+from monty_ros.bodies.twin.sound import Acoustics, Microphone
 from monty_ros.cortex import timbre
 from monty_ros.cortex.timbre import BANDS, FLOOR, GRID, LEVELS, SOUND_SIZE, Timbres
 from monty_ros.errors import MontyError

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from monty_ros.bodies.twin.sound import MATERIALS, Acoustics, Microphone
+from monty_ros.bodies.twin.materials import MATERIALS
+from monty_ros.bodies.twin.sound import Acoustics, Microphone
 from monty_ros.cortex.timbre import Timbres
 from monty_ros.geometry import Array
 from monty_ros.readings import SoundReading

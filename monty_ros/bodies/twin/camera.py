@@ -41,6 +41,7 @@ class Camera:
         self.shape = height, width
         self.intrinsics = Intrinsics(focal, focal, (width - 1) / 2, (height - 1) / 2)
         self._sight = unit(rays(self.intrinsics, self.shape)).astype(np.float32)
+        self._normals = rng.standard_normal(6 * width * height, np.float32)
 
     def read(self, pose: Array, measured: Array | None = None) -> CameraReading:
         """A frame from an optical frame at this pose, which its body may measure a little off."""
@@ -63,7 +64,7 @@ class Camera:
         chance += faults.holes + np.float32(faults.edge_holes) * (jump > EDGE * depth)
         kept = (self.rng.random(self.shape, np.float32) >= chance) & (depth >= faults.min_range)
         noise = faults.depth_noise * np.maximum(depth / 0.5, 1) ** 2
-        noisy = depth + noise * self.rng.standard_normal(self.shape, np.float32)
+        noisy = depth + noise * self._noise(self.shape)
         return np.asarray(np.maximum(noisy, 0) * kept, np.float32)
 
     def _colour(self, image: Image, pose: Array) -> Array:
@@ -72,5 +73,10 @@ class Camera:
         gain = np.exp(change * (rng.normal(0, 0.1) + rng.normal(0, 0.03, 3)))
         shade = AMBIENT + DIFFUSE * np.maximum(image.normal @ lamp.astype(np.float32), 0)
         rgb: Array = cv2.transform(image.albedo * cv2.merge([shade] * 3), np.diag(gain))
-        rgb += self.realism.colour_noise * rng.standard_normal(rgb.shape, np.float32)
-        return np.asarray(np.clip(255 * rgb + 0.5, 0, 255), np.uint8)
+        rgb += self.realism.colour_noise * self._noise(rgb.shape)
+        return cv2.convertScaleAbs(np.maximum(rgb, 0, out=rgb), alpha=255)
+
+    def _noise(self, shape: tuple[int, ...]) -> Array:
+        """A random stretch of deviates drawn once: to draw them anew costs more than to render."""
+        size = math.prod(shape)
+        return self._normals[self.rng.integers(len(self._normals) - size) :][:size].reshape(shape)

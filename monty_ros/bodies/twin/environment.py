@@ -11,10 +11,11 @@ from monty_ros.bodies.twin import catalogue
 from monty_ros.bodies.twin.camera import Camera
 from monty_ros.bodies.twin.checks import check_known, numbers
 from monty_ros.bodies.twin.handheld import Handheld
+from monty_ros.bodies.twin.materials import MATERIALS
 from monty_ros.bodies.twin.realism import IDEAL, Realism
 from monty_ros.bodies.twin.robot import Robot
 from monty_ros.bodies.twin.room import build_room
-from monty_ros.bodies.twin.things import MATERIALS, Thing
+from monty_ros.bodies.twin.things import Thing
 from monty_ros.bodies.twin.world import World
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, make_pose

@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monty_ros.cortex.jit import kernel
+from monty_ros.cortex.jit import inline, kernel
+from monty_ros.cortex.vectors import Rigid, Vector, add, as_rows, carry, cross, dot, rigid, scale
 from monty_ros.geometry import Array, invert
+from monty_ros.motor.spans import narrow
 from monty_ros.readings import Intrinsics
 
 NEAR = 0.001  # metres
+SEAM = 1e-9  # radians by which triangles overlap, so that rounding leaves no crack between them
 
 
 class Skin(NamedTuple):
@@ -57,8 +60,9 @@ def render(
     depth, owner = np.zeros(shape, np.float32), np.full(shape, -1, np.int32)
     albedo, normal = np.zeros((2, *shape, 3), np.float32)
     image, into_camera = Image(depth, albedo, normal, owner), invert(pose)
+    lens = tuple(map(float, intrinsics))
     for number, (skin, place) in enumerate(skins):
-        _draw(image, skin, number, into_camera @ place, np.array(intrinsics, float))
+        _draw(image, skin, number, rigid(as_rows(into_camera @ place)), lens)
     return image
 
 
@@ -70,7 +74,7 @@ def rays(intrinsics: Intrinsics, shape: tuple[int, ...]) -> Array:
 
 
 @kernel
-def _draw(image: Image, skin: Skin, number: int, pose: Array, intrinsics: Array) -> None:
+def _draw(image: Image, skin: Skin, number: int, pose: Rigid, lens: tuple[float, ...]) -> None:
     """Rasterise in homogeneous coordinates, which needs no clipping of huge or near triangles.
 
     A ray's dot product with each plane through the camera and one edge is the weight of the
@@ -78,49 +82,68 @@ def _draw(image: Image, skin: Skin, number: int, pose: Array, intrinsics: Array)
     """
     depth, albedo, normal, owner = image
     triangles, colours, uv, texture = skin
-    fx, fy, cx, cy = intrinsics
+    fx, fy, cx, cy = lens
     rows, columns = depth.shape
-    p, planes = np.empty((3, 3)), np.empty((3, 3))
+    high, wide = texture.shape[0] - 1e-6, texture.shape[1] - 1e-6
     for f in range(len(triangles)):
-        left, right, top, bottom, ahead = 1e9, -1e9, 1e9, -1e9, 0
-        for i in range(3):
-            x, y, z = triangles[f, i, 0], triangles[f, i, 1], triangles[f, i, 2]
-            for k in range(3):
-                p[i, k] = pose[k, 0] * x + pose[k, 1] * y + pose[k, 2] * z + pose[k, 3]
-            if p[i, 2] > NEAR:
-                x, y = fx * p[i, 0] / p[i, 2] + cx, fy * p[i, 1] / p[i, 2] + cy
-                left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
-                ahead += 1
-        if 0 < ahead < 3:
-            left, right, top, bottom = 0, columns, 0, rows
-        for i in range(3):
-            a, b = (i + 1) % 3, (i + 2) % 3
-            for k in range(3):
-                m, n = (k + 1) % 3, (k + 2) % 3
-                planes[i, k] = p[a, m] * p[b, n] - p[a, n] * p[b, m]
-        volume = planes[0, 0] * p[0, 0] + planes[0, 1] * p[0, 1] + planes[0, 2] * p[0, 2]
-        nx = planes[0, 0] + planes[1, 0] + planes[2, 0]
-        ny = planes[0, 1] + planes[1, 1] + planes[2, 1]
-        nz = planes[0, 2] + planes[1, 2] + planes[2, 2]
-        facing = -math.copysign(1, volume) / math.sqrt(nx * nx + ny * ny + nz * nz)
-        for row in range(max(math.ceil(top), 0), min(math.floor(bottom) + 1, rows)):
-            for column in range(max(math.ceil(left), 0), min(math.floor(right) + 1, columns)):
-                x, y = (column - cx) / fx, (row - cy) / fy
-                scale = 1 / (nx * x + ny * y + nz)
-                z = volume * scale
+        a = carry(pose, _corner(triangles, f, 0))
+        b = carry(pose, _corner(triangles, f, 1))
+        c = carry(pose, _corner(triangles, f, 2))
+        if max(a[2], b[2], c[2]) <= NEAR:
+            continue
+        left, right, top, bottom = 0, columns - 1, 0, rows - 1
+        if min(a[2], b[2], c[2]) > NEAR:
+            left, right = _pixels(a[0] / a[2], b[0] / b[2], c[0] / c[2], fx, cx, columns)
+            top, bottom = _pixels(a[1] / a[2], b[1] / b[2], c[1] / c[2], fy, cy, rows)
+            if left > right or top > bottom:
+                continue
+        side = math.copysign(1, dot(cross(b, c), a))  # so that weights are positive inside
+        one, two, three = (
+            scale(cross(b, c), side),
+            scale(cross(c, a), side),
+            scale(cross(a, b), side),
+        )
+        volume, away = dot(one, a), add(add(one, two), three)
+        facing = scale(away, -1 / math.sqrt(dot(away, away)))
+        for row in range(top, bottom + 1):
+            y, span = (row - cy) / fy, ((left - cx) / fx, (right - cx) / fx)
+            span = narrow(one[1] * y + one[2], one[0], span)
+            span = narrow(two[1] * y + two[2], two[0], span)
+            low, up = narrow(three[1] * y + three[2], three[0], span)
+            if not low <= up + SEAM:
+                continue
+            first, last = _pixels(low - SEAM, up + SEAM, up, fx, cx, columns)
+            for column in range(first, last + 1):
+                ray = (column - cx) / fx, y, 1.0
+                share = 1 / dot(away, ray)
+                z = volume * share
                 if not NEAR < z < math.inf or 0 < depth[row, column] <= z:
                     continue
-                s = (planes[0, 0] * x + planes[0, 1] * y + planes[0, 2]) * scale
-                t = (planes[1, 0] * x + planes[1, 1] * y + planes[1, 2]) * scale
+                s, t = dot(one, ray) * share, dot(two, ray) * share
                 r = 1 - s - t
-                if min(r, s, t) < -1e-7:
+                if min(r, s, t) < -1e-4:  # an edge-on sliver, met only within the seam
                     continue
                 u = s * uv[f, 0, 0] + t * uv[f, 1, 0] + r * uv[f, 2, 0]
                 v = s * uv[f, 0, 1] + t * uv[f, 1, 1] + r * uv[f, 2, 1]
-                down = int((math.ceil(v) - v) * (texture.shape[0] - 1e-6))
-                across = int((u - math.floor(u)) * (texture.shape[1] - 1e-6))
+                down, across = int((np.ceil(v) - v) * high), int((u - np.floor(u)) * wide)
                 depth[row, column], owner[row, column] = z, number
                 for k in range(3):
                     tint = s * colours[f, 0, k] + t * colours[f, 1, k] + r * colours[f, 2, k]
                     albedo[row, column, k] = tint * texture[down, across, k] / 255
-                    normal[row, column, k] = (nx, ny, nz)[k] * facing
+                    normal[row, column, k] = facing[k]
+
+
+@inline
+def _corner(triangles: Array, f: int, i: int) -> Vector:
+    return (
+        np.float64(triangles[f, i, 0]),
+        np.float64(triangles[f, i, 1]),
+        np.float64(triangles[f, i, 2]),
+    )
+
+
+@inline
+def _pixels(a: float, b: float, c: float, focal: float, centre: float, n: int) -> tuple[int, int]:
+    """The first and last of `n` pixels whose rays have a slope between the three given."""
+    low, high = focal * min(a, b, c) + centre, focal * max(a, b, c) + centre
+    return max(math.ceil(low), 0), min(math.floor(high), n - 1)

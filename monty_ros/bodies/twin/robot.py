@@ -13,10 +13,12 @@ import numpy as np
 from monty_ros.actions import TICK, Action, Drive, Look, Move, Tap
 from monty_ros.bodies.twin.camera import Camera
 from monty_ros.bodies.twin.fingertip import Fingertip
+from monty_ros.bodies.twin.materials import MATERIALS
 from monty_ros.bodies.twin.servos import Servos
 from monty_ros.bodies.twin.sound import Microphone
-from monty_ros.bodies.twin.things import MATERIALS, Thing
+from monty_ros.bodies.twin.things import Thing
 from monty_ros.bodies.twin.world import STEP, Contact, contacts_of
+from monty_ros.cortex.jit import kernel
 from monty_ros.cortex.vectors import as_rows, rigid
 from monty_ros.geometry import Array, invert, transform
 from monty_ros.motor.rig import Rig
@@ -65,6 +67,7 @@ class Robot:
         self._firmest: tuple[float, list[Press], Array] = 0.0, [], rig.home
         self._near: list[Thing] = []
         self._pace = self._room = 0.0  # metres that a part may move in a step, and before a contact
+        self._placed: tuple[float, ...] = ()  # where Bullet has the base
         self._pose()
 
     def read(self) -> list[Reading]:
@@ -134,12 +137,11 @@ class Robot:
         centres = place(links, balls, self.servos.q, base)
         later = place(links, balls, self.servos.q + TICK * turn, base)
         travel = 1.5 * np.linalg.norm(later - centres, axis=1).max(initial=0) + TICK * way
-        self._pace, self._room, self._near = travel * STEP / TICK, 0.0, []
-        for thing in self._things.values():
-            low, high = thing.bounds
-            gaps = np.linalg.norm(centres - np.clip(centres, low, high), axis=1) - balls["radius"]
-            if gaps.min(initial=1) < travel + 0.002:
-                self._near.append(thing)
+        self._pace, self._room = travel * STEP / TICK, 0.0
+        radii = balls["radius"] + travel + 0.002
+        self._near = [
+            t for t in self._things.values() if _meets(centres, radii, t.pose, t.solid.box)
+        ]
 
     def _step(self, now: float) -> None:
         servos, before = self.servos, (self.servos.q, self.servos.place)
@@ -147,7 +149,8 @@ class Robot:
         self._room -= self._pace * servos.advance(now, STEP, self._felt)
         if self._room <= 0:
             self._meet()
-            if sum(press.force for press in self.presses) > max(total, STALL_FORCE):
+            # A first blow always lands, however hard: undone, it would push nothing and go unseen.
+            if total and sum(press.force for press in self.presses) > max(total, STALL_FORCE):
                 servos.q, servos.place = before
                 self._meet()
         if self._felt > self._firmest[0]:
@@ -186,9 +189,28 @@ class Robot:
                 self.presses.append(Press(thing, at, -at.distance / give))
 
     def _pose(self) -> None:
-        self.world.place(self.body, self.servos.base)
+        """Bring Bullet's copy of the robot to where the servos are."""
+        if self._placed != self.servos.place:
+            self.world.place(self.body, self.servos.base)
+            self._placed = self.servos.place
+        # Even at rest, for Bullet lets joints sag whenever it steps.
         for joint, position in zip(self.joints, self.servos.q.tolist(), strict=True):
             self.world.bullet.resetJointState(self.body, joint, position)
+
+
+@kernel
+def _meets(centres: Array, radii: Array, pose: Array, box: Array) -> bool:
+    """Whether any ball reaches a box at a pose. Its corners run from lowest to highest."""
+    for i in range(len(centres)):
+        apart = 0.0
+        for axis in range(3):
+            along = 0.0
+            for k in range(3):
+                along += pose[k, axis] * (centres[i, k] - pose[k, 3])
+            apart += max(box[0, axis] - along, along - box[-1, axis], 0.0) ** 2
+        if apart < radii[i] ** 2:
+            return True
+    return False
 
 
 def _stiffness(thing: Thing | None) -> float:

@@ -9,7 +9,6 @@ from monty_ros.actions import Drive, Move
 from monty_ros.bodies.twin.realism import Realism
 from monty_ros.geometry import Array
 from monty_ros.motor.rig import Rig
-from monty_ros.motor.urdf import offset
 
 
 class Servos:
@@ -27,7 +26,9 @@ class Servos:
 
     @property
     def base(self) -> Array:
-        return offset(self.place[:3], (0, 0, self.place[3]))
+        x, y, z, heading = self.place
+        cos, sin = math.cos(heading), math.sin(heading)
+        return np.array([(cos, -sin, 0, x), (sin, cos, 0, y), (0, 0, 1, z), (0, 0, 0, 1.0)])
 
     def encode(self, q: Array) -> Array:
         """Positions of the output shafts as their encoders read them."""

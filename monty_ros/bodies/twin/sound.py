@@ -1,32 +1,14 @@
 """The twin's microphone: knocks by modal synthesis, in a room with noise."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monty_ros.bodies.twin.materials import MATERIALS, Material
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
 from monty_ros.readings import SoundReading
-
-
-class Material(NamedTuple):
-    stiffness: float  # Young's modulus, Pa
-    density: float  # kg/m³
-    damping: float  # loss factor
-    wall: float  # the usual thickness of a wall, as a share of the object's width
-
-
-MATERIALS = {
-    "ceramic": Material(70e9, 2400, 0.004, 0.05),
-    "glass": Material(68e9, 2500, 0.0015, 0.04),
-    "metal": Material(200e9, 7800, 0.0006, 0.015),
-    "plastic": Material(2.3e9, 1100, 0.04, 0.05),
-    "wood": Material(11e9, 650, 0.025, 0.06),
-    "cardboard": Material(1.5e9, 600, 0.1, 0.025),
-    "rubber": Material(0.05e9, 1100, 0.25, 0.15),
-}
 
 RING = 0.8  # seconds of a knock that are synthesised, and the length of the noise loops
 _ORDERS = np.mgrid[1:9, 1:6].reshape(2, -1)  # half waves along and across the wall, for each mode
@@ -120,7 +102,7 @@ class Microphone:
         click = 0.3 * self._rng.normal(size=len(time)) * np.exp(-time / 0.0015)
         table = 0.1 * np.sin(2 * np.pi * self._rng.uniform(90, 220) * time) * np.exp(-time / 0.015)
         # A softer or slower contact lasts longer, and so holds less of the high frequencies.
-        corner = 3500 * hardness * abs(force) ** 0.2 / (1 + 1e9 / stuff.stiffness) ** 0.4 + 1
+        corner = 3500 * hardness * abs(force) ** 0.2 / (1 + 1e9 / stuff.modulus) ** 0.4 + 1
         spectrum = self._spectrum((ring + click + table) * (1 - (time / RING) ** 2) ** 2)
         spectrum *= self._colour / (1 + 1j * self._hertz / corner) ** 2
         spectrum *= 0.3 / max(distance, 0.05) + self.acoustics.echo * self._room
@@ -165,6 +147,6 @@ def _modes(material: Material, extent: Array) -> Array:
     """The frequencies in Hz of the object's wall, unrolled into a thin plate."""
     depth, width, length = np.sort(extent)
     wall = min(material.wall * width, depth, 0.02)
-    speed = np.sqrt(material.stiffness / material.density / 12)
+    speed = np.sqrt(material.modulus / material.density / 12)
     waves = (_ORDERS[0] / (length + depth)) ** 2 + (_ORDERS[1] / width) ** 2
     return np.asarray(np.pi / 2 * speed * wall * waves)

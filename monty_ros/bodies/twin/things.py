@@ -4,10 +4,10 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from monty_ros.bodies.twin.materials import MATERIALS
 from monty_ros.bodies.twin.solids import Solid
 from monty_ros.bodies.twin.world import Contact, World, contacts_of, pybullet, quiet
 from monty_ros.errors import MontyError
@@ -17,23 +17,6 @@ WALL = 0.003  # metres: an object weighs as much as a shell this thick
 MARGIN = 0.0001  # metres that Bullet pads shapes by; its default would be felt
 ROLLING = 0.0003  # metres: the lever arm of resistance to rolling, of which Bullet has none
 FACES_A_SHAPE = 40_000  # Bullet limits the vertices of one shape
-
-
-class Material(NamedTuple):
-    density: float  # kg/m³
-    friction: float
-    stiffness: float = 1e5  # N/m under a fingertip
-
-
-MATERIALS = {
-    "ceramic": Material(2300, 0.6),
-    "glass": Material(2500, 0.5),
-    "metal": Material(4000, 0.5),
-    "plastic": Material(1100, 0.5, 2e4),
-    "wood": Material(700, 0.6),
-    "cardboard": Material(600, 0.6, 1500),
-    "rubber": Material(1200, 0.9, 600),
-}
 
 
 @dataclass(eq=False)
@@ -62,7 +45,7 @@ class Thing:
                 for skin, pose in world.skins(body)
             ]
             return cls(name, material, Solid(skins), world, body, True)
-        solid, (density, friction, _) = Solid.read(path, units), MATERIALS[material]
+        solid, (density, friction, *_) = Solid.read(path, units), MATERIALS[material]
         with quiet():
             body = world.bullet.createMultiBody(
                 0 if fixed else density * WALL * solid.area,
@@ -88,12 +71,6 @@ class Thing:
     def mass(self) -> float:
         """In kilograms; 0 if it is fixed."""
         return float(self.world.bullet.getDynamicsInfo(self.body, -1)[0])
-
-    @property
-    def bounds(self) -> tuple[Array, Array]:
-        """The lowest and highest corners of a box around it, in the world."""
-        corners = transform(self.pose, self.solid.box)
-        return corners.min(axis=0), corners.max(axis=0)
 
     def contacts(self, body: int, within: float = 0.0, link: int | None = None) -> list[Contact]:
         """Where another body, or one link of it, is within some metres of the true surface."""

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, invert, make_pose, orientation_of, transform
 
 __all__ = ["STEP", "Contact", "World", "contacts_of", "pybullet", "quiet"]
+
+Frame = tuple[tuple[float, ...], tuple[float, ...]]  # Bullet's position and orientation
 
 SUBSTEPS = 24  # of physics in a tick
 STEP = TICK / SUBSTEPS  # seconds
@@ -51,6 +54,13 @@ with quiet():
     from pybullet_utils.bullet_client import BulletClient
 
 
+class _Client(BulletClient):  # type: ignore[misc]
+    def __getattr__(self, name: str) -> Any:
+        """Bind each function once: Bullet's own client does so at every call."""
+        self.__dict__[name] = bound = super().__getattr__(name)
+        return bound
+
+
 class Contact(NamedTuple):
     link: int  # of the body that touches
     location: Array  # on the object, in the world
@@ -69,7 +79,7 @@ class World:
 
     def __init__(self) -> None:
         with quiet():
-            self.bullet = BulletClient(pybullet.DIRECT)
+            self.bullet = _Client(pybullet.DIRECT)
         self.bullet.setGravity(0, 0, -9.81)
         self.bullet.setPhysicsEngineParameter(fixedTimeStep=STEP, enableFileCaching=0)
         self.time = 0.0
@@ -126,15 +136,18 @@ class World:
     def pose(self, body: int, link: int = -1) -> Array:
         """The pose of a link's own frame, where Bullet would give its centre of mass."""
         if link >= 0:
-            return make_pose(*self.bullet.getLinkState(body, link, computeForwardKinematics=1)[4:6])
-        centre = make_pose(*self.bullet.getBasePositionAndOrientation(body))
-        return centre @ invert(self._inertial_frame(body))
+            return _pose(
+                self.bullet.getLinkState(body, link, computeForwardKinematics=1)[4:6]
+            ).copy()
+        centre = self.bullet.getBasePositionAndOrientation(body)
+        return _pose(centre, self.bullet.getDynamicsInfo(body, -1)[3:5]).copy()
 
     def place(self, body: int, pose: Array) -> None:
         """Put a body's own frame at a pose, at rest."""
-        centre = pose @ self._inertial_frame(body)
+        dynamics = self.bullet.getDynamicsInfo(body, -1)
+        centre = pose @ _pose(dynamics[3:5])
         self.bullet.resetBasePositionAndOrientation(body, centre[:3, 3], orientation_of(centre))
-        if self.bullet.getDynamicsInfo(body, -1)[0]:
+        if dynamics[0]:
             self._awake = WAKE
 
     def skins(self, *bodies: int) -> list[tuple[Skin, Array]]:
@@ -150,8 +163,11 @@ class World:
     def _loose(self) -> list[int]:
         return [body for body in self.looks if self.bullet.getDynamicsInfo(body, -1)[0]]
 
-    def _inertial_frame(self, body: int) -> Array:
-        return make_pose(*self.bullet.getDynamicsInfo(body, -1)[3:5])
+
+@lru_cache(1024)
+def _pose(frame: Frame, inner: Frame | None = None) -> Array:
+    """A frame's pose, or that of the frame in which it lies at `inner`. Most things lie still."""
+    return make_pose(*frame) @ invert(_pose(inner)) if inner else make_pose(*frame)
 
 
 def _skins(
