@@ -12,7 +12,7 @@ from monty_ros.components.resources import CONFIG
 from monty_ros.cortex.goals import Goal
 from monty_ros.evaluation.reach import Judge, Operator, reach
 from monty_ros.geometry import look_at, transform, unit
-from monty_ros.motor.occupancy import CLEAR, HIDDEN, OCCUPIED, UNKNOWN, Occupancy
+from monty_ros.motor.occupancy import CLEAR, FELT, HIDDEN, OCCUPIED, RECALL, UNKNOWN, Occupancy
 from monty_ros.motor.rig import Rig
 from monty_ros.motor.safety import Safety
 from monty_ros.motor.system import MotorSystem
@@ -94,6 +94,37 @@ def test_a_blind_descent_stops_on_what_it_did_not_expect():
     assert np.linalg.norm(env.truth()["soup_can"][:3, 3] - CENTRE) < 0.001
 
 
+def test_marks_of_a_thing_that_has_gone_do_not_bar_the_way():
+    operator, _ = start(eye=False)
+    motor, goal = operator.motor, Goal("touch", CENTRE + 0.02 * UP, UP, 0.02)
+    seen, recent = motor._arm.seen, np.add(CENTRE, (0, 0.3, 0.05))
+    for x, y in np.mgrid[-0.08:0.08:0.02, -0.08:0.08:0.02].reshape(2, -1).T:
+        seen.feel(np.add(CENTRE, (x, y, 0.12)), stamp=-1)
+    seen.feel(recent, stamp=0)
+    before = seen.grid.voxels.copy()
+    motor.request([replace(goal, location=CENTRE + 3)])
+    assert not motor.busy and (seen.grid.voxels == before).all()
+    assert not motor.pursue(goal)
+    motor.request([goal])
+    assert operator.finish().status == "missed"
+    assert seen.at(recent) == FELT
+    motor.step(replace(reading, stamp=RECALL + 1) for reading in operator.body.read())
+    assert not (seen.grid.voxels.any() or seen.grid.floor.any())
+
+
+def test_a_missed_touch_comes_back_along_its_line():
+    operator, _ = start(eye=False)
+    body, tips = operator.body, []
+    body.watchers.append(lambda: tips.append(body.rig.pose(":finger", body.servos.q)[:3, 3]))
+    for degrees in (0, 100, 250):
+        tips.clear()
+        assert operator.pursue(Goal("touch", CENTRE + 0.04 * UP, side(degrees, 0.3), 0.02))
+        low = np.array([tip for tip in tips if tip[2] < 0.08])
+        turn = np.argmin(low @ side(degrees, 0.3))
+        apart = np.linalg.norm(low[turn:, None] - low[:turn], axis=2).min(axis=1)
+        assert apart.max() < 0.001
+
+
 def test_a_tap_is_heard():
     operator, _ = start(objects=[("jar", CENTRE)])
     peaks = []
@@ -113,6 +144,7 @@ def test_an_arm_that_meets_something_unseen_stalls_and_stops():
     outcome = operator.finish()
     assert outcome.status == "blocked" and "stalled" in outcome.reason
     assert operator.judge.collisions  # so the judge can fail
+    assert not operator.body.presses  # it has backed off
 
 
 def test_the_judge_sees_breaches_and_objects_slide_when_pushed():

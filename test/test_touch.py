@@ -118,7 +118,7 @@ def test_touches_lie_on_the_true_surface_of_a_ball():
         assert percepts["stiffness"][0] == pytest.approx(600, rel=0.3)
 
 
-@pytest.mark.parametrize("name", ["062_dice", "058_golf_ball", "031_spoon"])
+@pytest.mark.parametrize("name", ["062_dice", "058_golf_ball", "031_spoon", "012_strawberry"])
 def test_fifteen_blind_touches_barely_move_a_light_thing(data, name):
     mass = json.loads((data / "ycb/mass_kg.json").read_text())[name]
     mesh = data / "ycb" / name / "textured.obj"

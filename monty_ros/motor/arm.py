@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator
+from contextlib import suppress
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from monty_ros.cortex.goals import Goal
 from monty_ros.cortex.vectors import vector
 from monty_ros.geometry import Array, invert, transform, unit
 from monty_ros.motor.kinematics import forward, jacobian
-from monty_ros.motor.occupancy import Occupancy
+from monty_ros.motor.occupancy import RECALL, Occupancy
 from monty_ros.motor.planner import Planner
 from monty_ros.motor.rig import Rig
 from monty_ros.motor.safety import Safety
@@ -25,6 +26,7 @@ GUARD = 0.012  # newtons that stop any move: half of what slides a die
 PRESS_STEP = 0.0001  # metres a tick, and so the most that a press can push a light thing
 RELEASE, BACK_OFF = 0.001, 0.002  # metres
 SLACK = 0.012  # radians of backlash that are made up for, each way
+STILL = 0.0005  # radians a tick, below which a joint's backlash is not worth a pause
 STALL = 0.06  # radians behind its setpoint at which a joint has met something
 PATIENCE = 20  # ticks
 
@@ -41,16 +43,24 @@ class Arm:
         self.q = self.setpoints = rig.home
         self.contact: Contact | None = None
         self.frames = 0  # how many the camera has given
+        self.stamp = 0.0
 
     def measure(self, reading: JointReading) -> None:
         self.q = self.rig.ordered(reading.positions)
         held = self.rig.ordered(reading.setpoints or self.rig.named(self.safety.commanded))
         self.setpoints = held if np.isfinite(held).all() else self.q
         self.planner.stand(reading.pose)
+        self.stamp = reading.stamp
+        self.seen.forget(self.stamp - RECALL)
 
     @property
     def force(self) -> float:
         return self.contact.force if self.contact else 0.0
+
+    @property
+    def _slack(self) -> Array:
+        """How far each motor is ahead of its joint, by backlash."""
+        return np.asarray(np.clip(self.setpoints - self.q, -SLACK, SLACK))
 
     def where(self, sensor: str) -> Array:
         return transform(self.planner.base, self.rig.pose(sensor, self.q)[:3, 3])
@@ -60,7 +70,11 @@ class Arm:
         if legs is None:
             raise Blocked("there is no safe path")
         for leg in legs:
-            done = yield from self.follow(leg)
+            try:
+                done = yield from self.follow(leg)
+            except Blocked:
+                yield from self.withdraw(leg)
+                raise
             if done < len(leg):
                 yield from self.retreat(leg[: done + 1])
                 raise Blocked("the finger met something on the way")
@@ -102,7 +116,7 @@ class Arm:
         )
         clock, checked = np.append(0, np.cumsum(times)), None
         self.safety.start_from(self.setpoints)
-        now, passed = 0.0, 0
+        now, passed, last, going = 0.0, 0, path[0], np.zeros(len(self.q))
         while now < clock[-1]:
             if check and checked != self.seen.version:
                 checked = self.seen.version
@@ -110,7 +124,16 @@ class Arm:
                     raise Blocked("something has been seen in the way")
             now += TICK
             wanted = np.array([np.interp(now, clock, joint) for joint in path.T])
-            yield from self._move(wanted + np.clip(self.setpoints - self.q, -SLACK, SLACK), GUARD)
+            way = np.sign(wanted - last) * (abs(wanted - last) > STILL)
+            turning = (way * self._slack < 0) & (way != going)
+            if touching and turning.any():
+                # A joint that turns back would lag the rest, and the finger would leave its line.
+                taken_up = last + np.where(turning, -self._slack, self._slack)
+                yield from self._move(taken_up, GUARD, TICK / 2)
+                if self.force > 0.7 * GUARD:
+                    return passed
+            last, going = wanted, np.where(way, way, going)
+            yield from self._move(wanted + self._slack, GUARD)
             if self.force > 0.7 * GUARD:
                 return passed
             passed = int(np.searchsorted(clock, now, side="right")) - 1
@@ -157,15 +180,21 @@ class Arm:
         yield from self._let_go()
         raise Blocked("the finger is caught")
 
+    def withdraw(self, path: Array) -> Motion[None]:
+        """From wherever on a path it was blocked, go back to its start if that can be done."""
+        nearest = int(np.linalg.norm(path - self.q, axis=1).argmin())
+        with suppress(Blocked):
+            yield from self.retreat(path[: nearest + 1])
+
     def _let_go(self) -> Motion[None]:
         """Each joint by itself moves the finger away, so backlash cannot make it push."""
         for _ in range(PATIENCE // 2):
             if not (contact := self.contact):
                 return
-            self.seen.feel(contact.location)
+            self.seen.feel(contact.location, self.stamp)
             away = self._away(contact)
             step = away / max(float(away @ away), 0.003)
-            slack = np.clip(self.setpoints - self.q, -SLACK, SLACK)
+            slack = self._slack
             released = self.setpoints + RELEASE * step - 2 * slack * (slack * away < 0)
             force = contact.force + GUARD
             self.safety.start_from(self.setpoints)

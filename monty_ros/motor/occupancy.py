@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monty_ros.cortex.jit import kernel
-from monty_ros.cortex.vectors import Rigid, Vector, as_rows, carry, invert, rigid, vector
+from monty_ros.cortex.jit import inline, kernel
+from monty_ros.cortex.vectors import Rigid, Vector, as_rows, carry, invert, rigid, rotate, vector
 from monty_ros.geometry import Array, transform
+from monty_ros.motor.spans import narrow
 from monty_ros.readings import CameraReading
 
 # Space may be solid if it is over a surface that runs out of view, or hidden just behind one.
-UNKNOWN, CLEAR, OVER, HIDDEN, OCCUPIED = range(5)
+UNKNOWN, CLEAR, OVER, HIDDEN, OCCUPIED, FELT = range(6)
 SHADOW = 0.15  # metres behind a surface that count as hidden
 SIGHT = 2.5  # metres; a depth camera is too noisy beyond
+RECALL = 120.0  # seconds for which a touch marks the map: in the dark, nothing else would clear it
 
 
 class Grid(NamedTuple):
@@ -21,6 +23,16 @@ class Grid(NamedTuple):
     floor: Array  # (X, Y) uint8: clear where the floor was seen, and nothing above it
     corner: Vector  # of the first voxel, on the floor
     size: float  # metres a voxel
+
+
+class Mark(NamedTuple):
+    """A voxel that was felt, and not seen, to be solid."""
+
+    stamp: float
+    under: int  # the state that it goes back to
+
+
+Marks = dict[tuple[int, int, int], Mark]  # by cell
 
 
 class Occupancy:
@@ -35,6 +47,7 @@ class Occupancy:
         self.grid = Grid(voxels, np.zeros((across, across), np.uint8), corner, voxel)
         self.tall = tall
         self.version = 0  # counts changes
+        self.marks: Marks = {}
 
     def see(self, frame: CameraReading, own: Array | bool = False) -> None:
         """Take in a frame. Its `own` pixels show the robot: they only clear the way to it."""
@@ -48,12 +61,30 @@ class Occupancy:
         _see(self.grid, depth, lens, rigid(as_rows(frame.pose)), box, self.tall)
         self.version += 1
 
-    def feel(self, point: Array) -> None:
+    def feel(self, point: Array, stamp: float) -> None:
         """Take in a point that was touched."""
-        x, y, z = cell = self.cells(point)
-        if (cell >= 0).all() and (cell < self.grid.voxels.shape).all():
-            self.grid.voxels[x, y, z] = self.grid.floor[x, y] = OCCUPIED
-            self.version += 1
+        x, y, z = self.cells(point).tolist()
+        if holds(self.grid, x, y, z) and (state := self.at(point)) != OCCUPIED:
+            old = self.marks.pop((x, y, z), None)
+            under = old.under if old and state == FELT else UNKNOWN if state == CLEAR else state
+            self.mark({(x, y, z): Mark(stamp, under)})
+
+    def mark(self, marks: Marks) -> None:
+        for cell in marks:
+            self.grid.voxels[cell], self.grid.floor[cell[:2]] = FELT, OCCUPIED
+        self.marks |= marks
+        self.version += 1
+
+    def forget(self, until: float) -> Marks:
+        """Take away the marks made up to a time. Returns those that no frame had overruled."""
+        taken = {}
+        for cell in [cell for cell, mark in self.marks.items() if mark.stamp <= until]:
+            mark, column = self.marks.pop(cell), self.grid.voxels[cell[:2]]
+            if column[cell[2]] == FELT:
+                taken[cell], column[cell[2]] = mark, mark.under
+                self.grid.floor[cell[:2]] = OCCUPIED if column.max() >= OCCUPIED else column[0]
+                self.version += 1
+        return taken
 
     def vacate(self, point: Array, radius: float) -> None:
         """Take in that nothing stands within a radius of a point (x, y): the robot is there."""
@@ -62,7 +93,7 @@ class Occupancy:
         disc = np.argwhere(np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= reach)
         cells = tuple(np.clip(disc + np.array([x, y]) - reach, 0, len(self.grid.floor) - 1).T)
         for states in self.grid[:2]:
-            states[cells] = np.where(states[cells] == OCCUPIED, OCCUPIED, CLEAR)
+            states[cells] = np.where(states[cells] >= OCCUPIED, states[cells], CLEAR)
         self.version += 1
 
     def cells(self, points: Array) -> Array:
@@ -135,14 +166,26 @@ def _carve(
     """Mark the voxels that a frame saw through as clear, and those that it could not as hidden."""
     fx, fy, cx, cy = lens
     height, width = free.shape
-    voxels = grid.voxels
+    voxels, (da, db, dd) = grid.voxels, rotate(view, (0.0, 0.0, grid.size))
+    left, right = (-0.5 - cx) / fx, (width - 0.5 - cx) / fx
+    top, bottom = (-0.5 - cy) / fy, (height - 0.5 - cy) / fy
     for x in range(box[0, 0], box[1, 0]):
         for y in range(box[0, 1], box[1, 1]):
+            a0, b0, d0 = carry(view, centre_of(grid, x, y, 0))
+            # The part of the column, in voxels, that is on the inner side of each face of the view.
+            span = narrow(SIGHT - d0, -dd, (0.0, voxels.shape[2] - 1.0))
+            span = narrow(d0 - grid.size, dd, span)
+            span = narrow(a0 - left * d0, da - left * dd, span)
+            span = narrow(right * d0 - a0, right * dd - da, span)
+            span = narrow(b0 - top * d0, db - top * dd, span)
+            low, high = narrow(bottom * d0 - b0, bottom * dd - db, span)
+            if low > high and grid.floor[x, y] != OCCUPIED:  # out of view, and over no surface
+                continue
             rising, worst = False, UNKNOWN
             for z in range(voxels.shape[2]):
-                a, b, d = carry(view, centre_of(grid, x, y, z))
+                a, b, d = a0 + z * da, b0 + z * db, d0 + z * dd
                 state, empty = int(voxels[x, y, z]), 0.0
-                if grid.size < d < SIGHT:
+                if low <= z <= high:
                     u, v = math.floor(fx * a / d + cx + 0.5), math.floor(fy * b / d + cy + 0.5)
                     if 0 <= u < width and 0 <= v < height:
                         empty = free[v, u]
@@ -150,7 +193,7 @@ def _carve(
                     # From afar, a low thing cannot be told from the floor.
                     plain = (z + 1) * grid.size > _roughness(d)
                     margin = math.ceil(0.9 * fx * grid.size / d)
-                    if state != OCCUPIED or (plain and _gone(free, u, v, margin, d + grid.size)):
+                    if state < OCCUPIED or (plain and _gone(free, u, v, margin, d + grid.size)):
                         state = CLEAR
                 elif empty > 0:
                     if state in (UNKNOWN, OVER) and d < empty + SHADOW:
@@ -160,10 +203,10 @@ def _carve(
                 if state != voxels[x, y, z]:  # pages that are never written take no memory
                     voxels[x, y, z] = state
                 rising, worst = state == OCCUPIED or (rising and state >= OVER), max(worst, state)
-            grid.floor[x, y] = worst if worst == OCCUPIED else voxels[x, y, 0]
+            grid.floor[x, y] = OCCUPIED if worst >= OCCUPIED else voxels[x, y, 0]
 
 
-@kernel
+@inline
 def _gone(free: Array, u: int, v: int, margin: int, depth: float) -> bool:
     """Whether every ray through a voxel went beyond it. Its middle ray can miss a thin thing."""
     for row in range(max(v - margin, 0), min(v + margin + 1, free.shape[0])):

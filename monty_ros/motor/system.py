@@ -13,7 +13,7 @@ from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, look_at, transform, unit
 from monty_ros.motor.arm import Arm, Blocked, Motion
 from monty_ros.motor.driver import Driver
-from monty_ros.motor.occupancy import Occupancy
+from monty_ros.motor.occupancy import Marks, Occupancy
 from monty_ros.motor.planner import LINE_STEP, NEAR_SIDE, Approach
 from monty_ros.motor.rig import Rig
 from monty_ros.motor.safety import Safety
@@ -26,6 +26,7 @@ IDLE_LOOK = 10  # ticks between frames, at rest
 LISTEN = 5  # ticks of stillness after a tap
 LOWEST_HOLD = 0.02  # metres above the floor, for a hand-held camera
 LOW = 0.12  # metres: a descent slows below this, where things are small and light
+SMALL, NUDGE = 0.05, 0.015  # a thing touched below these metres gets at most these newtons sideways
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class MotorSystem:
         self._driver: Driver | None = None
         self._pad = Pad()
         self._motion: Motion[None] | None = self._wake() if rig.urdf else None
-        self._goal: Goal | None = None
+        self.goal: Goal | None = None  # the last that it set out for
         self._idle = 0
 
     @property
@@ -64,9 +65,22 @@ class MotorSystem:
         return transform(self.base, np.array(self.rig.workspace.centre))
 
     def request(self, goals: Iterable[Goal]) -> None:
-        """Pursue the first goal that is within reach. If none is, there is no `outcome`."""
-        if not any(self.pursue(goal) for goal in goals):
-            self.outcome = None
+        """Pursue the first goal that is within reach. If none is, there is no `outcome`.
+
+        What the finger felt may since have been taken away. If nothing else is in the way, the
+        oldest of it counts as unseen again, and so is entered by a guarded move.
+        """
+        goals = list(goals)
+        if any(self.pursue(goal) for goal in goals):
+            return
+        if self._arm and not self.busy:
+            seen, forgotten = self._arm.seen, Marks()
+            while stamps := sorted(mark.stamp for mark in seen.marks.values()):
+                forgotten |= (older := seen.forget(stamps[(len(stamps) - 1) // 2]))
+                if older and any(self.pursue(goal) for goal in goals):
+                    return
+            seen.mark(forgotten)
+        self.outcome = None
 
     def pursue(self, goal: Goal) -> bool:
         """Set out for a goal. If it is out of reach, or the robot is busy, nothing changes."""
@@ -80,7 +94,7 @@ class MotorSystem:
         if self.busy or not (able and sound and goal.direction.any() and goal.distance > 0):
             return False
         if motion := self._plan(self._arm, goal) if self._arm else self._hold(goal):
-            self._motion, self._goal, self.outcome = motion, goal, None
+            self._motion, self.goal, self.outcome = motion, goal, None
         return self.busy
 
     def step(self, readings: Iterable[Reading]) -> list[Action]:
@@ -90,7 +104,7 @@ class MotorSystem:
             if self._arm and self.busy:
                 self._end("the joints' state is missing")
             return []
-        touching = self.busy and self._goal and self._goal.sense != "look"
+        touching = self.busy and self.goal and self.goal.sense != "look"
         if touching and not any(isinstance(reading, TouchReading) for reading in readings):
             self._end("the finger's reading is missing")
         actions: list[Action] = []
@@ -140,8 +154,8 @@ class MotorSystem:
 
     def _end(self, reason: str) -> None:
         self._motion = None
-        if self._goal:
-            self.outcome = Outcome(self._goal, "blocked", reason)
+        if self.goal:
+            self.outcome = Outcome(self.goal, "blocked", reason)
 
     def _wake(self) -> Motion[None]:
         if self._arm and self.eye:
@@ -190,25 +204,38 @@ class MotorSystem:
         self.outcome = Outcome(goal, "reached")
 
     def _touch(self, arm: Arm, goal: Goal, legs: list[Array], approach: Approach) -> Motion[None]:
-        limits, (descent, probe) = self.rig.limits, approach
         yield from arm.travel(legs)
+        try:
+            self.outcome = yield from self._probe(arm, goal, approach)
+        except Blocked:  # low among things, no route may be allowed
+            yield from arm.withdraw(np.vstack(approach))
+            raise
+
+    def _probe(self, arm: Arm, goal: Goal, approach: Approach) -> Motion[Outcome]:
+        """Down, in until the finger feels something, and out by the same two lines."""
+        limits, (descent, probe) = self.rig.limits, approach
         heights = np.array([self.rig.pose(":finger", q)[2, 3] for q in descent[1:]])
         speeds = np.maximum(limits.unseen_speed * np.minimum(heights / LOW, 1), limits.touch_speed)
-        path, start = descent, arm.where(":finger")
-        done = yield from arm.follow(path, LINE_STEP / speeds, touching=True)
-        if done == len(descent):
-            path, start = np.vstack([descent[:-1], probe]), arm.where(":finger")
-            seconds = LINE_STEP / limits.touch_speed
-            done += (yield from arm.follow(probe, seconds, touching=True)) - 1
+        passed = []
+        for path, speed in (descent, speeds), (probe, limits.touch_speed):
+            start = arm.where(":finger")
+            done = yield from arm.follow(path, LINE_STEP / speed, touching=True)
+            passed.append(path[: done + 1])
+            if done < len(path):
+                break
         contact, swept = arm.contact, np.array([start, arm.where(":finger")])
         if contact and contact.location[2] - self.base[2, 3] < 0.002 and contact.normal[2] > 0.9:
             contact = None  # it is the floor
         if contact:
             onward = path[min(done + 1, len(path) - 1)] - path[max(done - 1, 0)]
-            yield from arm.press(min(1.1 * self.pressure_threshold, limits.force), onward)
+            force = min(1.1 * self.pressure_threshold, limits.force)
+            if contact.location[2] - self.base[2, 3] < SMALL:  # the floor bears only what is down
+                force = min(force, NUDGE / max(math.hypot(*contact.normal[:2]), 1e-6))
+            yield from arm.press(force, onward)
             if goal.sense == "tap":
                 yield [Tap(contact.location)]
                 yield from ([] for _ in range(LISTEN))
-        yield from arm.retreat(path[: done + 1], LINE_STEP / limits.unseen_speed)
+        for path in reversed(passed):  # one by one, so as not to cut the corner
+            yield from arm.retreat(path, LINE_STEP / limits.unseen_speed)
         location = contact.location if contact else None
-        self.outcome = Outcome(goal, "touched" if contact else "missed", "", location, swept)
+        return Outcome(goal, "touched" if contact else "missed", "", location, swept)
