@@ -115,7 +115,9 @@ def steered_senses(rig: Rig, agents: Sequence[Agent]) -> set[Sense]:
     """The kinds of goal that these agents can pursue on a rig."""
     eye = rig.camera and any(isinstance(agent, EyeAgent) for agent in agents)
     ear = rig.microphone and any(isinstance(agent, EarAgent) for agent in agents)
-    finger = rig.finger and any(isinstance(agent, FingerAgent) and agent.actuator for agent in agents)
+    finger = rig.finger and any(
+        isinstance(agent, FingerAgent) and agent.actuator for agent in agents
+    )
     able: dict[Sense, object] = {"look": eye, "touch": finger, "tap": finger and ear}
     return {sense for sense in able if able[sense]}
 

@@ -1,5 +1,6 @@
 """The AI: agents, a mind and, if it is given one, a body."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from monty_ros.actions import Action, Result
 from monty_ros.agents import Agent, EarAgent, EyeAgent, FingerAgent, motor_system, steered_senses
 from monty_ros.cortex.policy import Policy
 from monty_ros.errors import MontyError
-from monty_ros.jobs import Jobs
+from monty_ros.jobs import NOTHING, Jobs
 from monty_ros.mind import Mind
 from monty_ros.motor.rig import Rig
 from monty_ros.motor.system import MotorSystem
@@ -44,8 +45,8 @@ class AI(Mind):
         self._every_sense = [EyeAgent(), FingerAgent().add_actuator(), EarAgent()]
         self._readings: Sequence[Reading] = ()
         self._wired: tuple[MotorSystem, Jobs] | None = None
-        self._job: Routine[Result] | None = None
-        self._outcome: Result | None = None  # of the job that ended in the last step
+        self._job: Routine[Result | None] | None = None
+        self._latest = NOTHING  # the present job's last Result
         self._listeners: list[Callable[[Result], object]] = []
         self._stopped = False
 
@@ -109,26 +110,25 @@ class AI(Mind):
         try:
             result = next(self._job)
         except StopIteration as end:
-            self._job, self._outcome, result = None, end.value, end.value
+            self._job, result = None, end.value
+        self._latest = result or self._latest
         return [*actions, *self._announce([result] if result else [])]
 
     def start(self: Self, job: str) -> Self:
         """Begin a job in place of the present one: explore, identify, learn NAME or find NAME."""
-        self._job, self._outcome = self._ready()[1].start(job), None
+        self._job, self._latest = self._ready()[1].start(job), NOTHING
         return self
 
     def run(self, job: str | None = None, seconds: float | None = None) -> Result | None:
-        """Tick until a job's Result. With no job, go on until `stop`, or for some wall time."""
+        """Tick until a job's last Result. With no job, until `stop` or for some wall time."""
         if job is not None:
             self.start(job)
-        self._stopped, end = (
-            False,
-            time.monotonic() + (seconds if seconds is not None else float("inf")),
-        )
+        self._stopped = False
+        end = math.inf if seconds is None else time.monotonic() + seconds
         while not self._stopped and time.monotonic() < end:
             self.tick()
-            if job is not None and self._outcome:
-                return self._outcome
+            if job is not None and self._job is None:
+                return self._latest
         return None
 
     def stop(self) -> None:

@@ -27,7 +27,7 @@ class Mind:
     def __init__(self, num_learning_modules: int = 1) -> None:
         if num_learning_modules not in range(1, MAX_MODULES + 1):
             raise MontyError(
-                f"num_learning_modules must be from 1 to {MAX_MODULES}, not {num_learning_modules!r}."
+                f"num_learning_modules is from 1 to {MAX_MODULES}, not {num_learning_modules!r}."
             )
         self.num_learning_modules = int(num_learning_modules)
         self.memory = Memory()

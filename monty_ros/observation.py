@@ -47,7 +47,7 @@ class Observation:
     frame_id: str = "world"
 
 
-@dataclass
+@dataclass(eq=False)
 class _Frame:
     """A view that is segmented only if it is wanted."""
 
@@ -68,7 +68,9 @@ def observe(agents: Sequence[Agent], readings: Iterable[Reading]) -> Observation
     observation = Observation()
     for reading in readings:
         observation.frame_id = reading.frame_id
-        for module in (m for agent in agents if agent.sensor == reading.sensor for m in agent.modules):
+        for module in (
+            m for agent in agents if agent.sensor == reading.sensor for m in agent.modules
+        ):
             match module, reading:
                 case VisionSensorModule() as eye, CameraReading() as frame:
                     observation.views.append(_Frame(eye, frame))

@@ -1,7 +1,7 @@
 """The pilot: routines that move a body over many ticks, to find, recognise and study things."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -14,22 +14,23 @@ from monty_ros.cortex.focus import Focus
 from monty_ros.cortex.goals import Goal, Sense
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.percepts import Percepts
-from monty_ros.cortex.policy import DIRECTIONS, Policy
-from monty_ros.geometry import Array, unit
+from monty_ros.cortex.policy import DIRECTIONS, RISE, Policy
+from monty_ros.geometry import Array, invert, transform, unit
 from monty_ros.motor.planner import LOOK_RANGE
-from monty_ros.motor.rig import Rig
+from monty_ros.motor.rig import CameraMount, Rig
 from monty_ros.motor.system import Outcome
 from monty_ros.observation import Observation, Segment, View
 
 T = TypeVar("T")
 Routine = Generator[Result | None, None, T]  # it yields at the end of each tick
 
-MOST_GOALS = {"look": 6, "touch": 15, "tap": 3}  # to recognise one thing
 STUDY_LOOKS = 16  # to learn one thing
 STUDY_TAPS = 5
+DRIVEN_TAPS = 3  # where each may take a drive
 STUDY_PATCHES = 8000  # of each view
 FRAME_TICKS = 30  # that it waits for a frame
 SURVEY_RANGE = 0.45  # metres
+FRAMINGS = 4  # tries at getting a thing into the frame
 FRAMING = 1.25  # the frame's height over the thing's
 
 
@@ -59,6 +60,7 @@ class Pilot:
         self.observation = Observation()
         self.moves = 0
         self._views: list[View] = []  # the last that came
+        self._glimpses: deque[View] = deque(maxlen=STUDY_LOOKS)  # on the way to other things
         self._first_view: Array | None = None
 
     @property
@@ -79,6 +81,7 @@ class Pilot:
             if self._views and self._first_view is None:
                 self._first_view = self._views[0].pose
             if not self.motor.busy:
+                self._glimpses += [view for view in self._views if view not in self._glimpses]
                 return contacts
 
     def go(self, goals: Iterable[Goal]) -> Routine[tuple[Outcome, list[Percepts]] | None]:
@@ -100,38 +103,42 @@ class Pilot:
     def refresh(self) -> Routine[None]:
         """Wait for a new frame, as the last may show what has since been taken away."""
         self._views = []
+        self._glimpses.clear()
         for _ in range(FRAME_TICKS):
             yield from self.wait()
             if self._views:
                 break
 
     def survey(self) -> Routine[None]:
-        """Look over the workspace, if the body stays where it is."""
+        """Take a new frame and, if the body stays where it is, look over the workspace."""
+        yield from self.refresh()
         if not self.motor.rig.base:
             centre, home = self.centre, self.motor.base[:3, :3] @ unit([-1, 0, 1.3])
             ways = [home, *DIRECTIONS[np.argsort(-DIRECTIONS @ home)]]
             yield from self.go(Goal("look", centre, way, SURVEY_RANGE, "a survey") for way in ways)
 
     def in_view(self) -> list[Focus]:
-        """The things in the last views, the nearest to the workspace's centre first."""
+        """The things seen since it was last asked, the nearest to the centre first."""
         things: list[Focus] = []
-        for segment in (segment for view in self._views for segment in view.segments):
+        for segment in (segment for view in reversed(self._glimpses) for segment in view.segments):
             if whole := next((thing for thing in things if thing.holds(segment.points)), None):
                 whole.grow(segment.points)
             else:
                 things.append(Focus(segment.points))
+        self._glimpses.clear()
         return sorted(things, key=lambda thing: math.dist(thing.centre[:2], self.centre[:2]))
 
     def recognise(self, focus: Focus, module: LearningModule) -> Routine[None]:
         """Sense a thing until the learning module is sure, or no movement would make it so."""
-        ranges = [math.dist(view.pose[:3, 3], focus.centre) for view in self._views]
-        if min(ranges, default=math.inf) < 2.5 * self._range(focus):
-            yield from self._scan(focus, module)
+        yield from self._frame(focus)
+        yield from self._scan(focus, module)
+        if self._views and not module.steps:
+            return  # from nearer, there is nothing there
         used: Counter[Sense] = Counter()
         while not module.sure:
-            senses = {sense for sense in self.senses if used[sense] < MOST_GOALS[sense]}
+            senses = {sense for sense in self.senses if used[sense] < self.policy.patience[sense]}
             goals = self.policy.to_recognise(module, focus, senses, self._range(focus))
-            if not (done := (yield from self.go(goals))):
+            if not (done := (yield from self.go(self._level(goals)))):
                 return
             outcome, contacts = done
             used[outcome.goal.sense] += 1
@@ -150,19 +157,60 @@ class Pilot:
     def study(self, focus: Focus) -> Routine[list[Percepts]]:
         """Sense a thing from every side that can be reached. Returns views, touches and knocks."""
         sensed: list[Percepts] = []
+        yield from self._frame(focus)
         focus.looks.clear()
+        sensed += self._learn_view(focus)
         for _ in range(STUDY_LOOKS):
-            if not (done := (yield from self.go(self.policy.to_learn(focus, self._range(focus))))):
+            goals = self.policy.to_learn(focus, self._range(focus))
+            if not (done := (yield from self.go(self._level(goals)))):
                 break
             focus.note(done[0].goal)
-            sensed += [segment.percepts(STUDY_PATCHES) for segment in self._segments(focus)]
+            sensed += self._learn_view(focus)
         seen = Percepts.join(sensed).surface
-        for _ in range(STUDY_TAPS):
-            if not (done := (yield from self.go(self.policy.to_tap(seen, focus)))):
+        for _ in range(DRIVEN_TAPS if self.motor.rig.base else STUDY_TAPS):
+            goals = self.policy.to_tap(seen, focus, self.motor.base[:3, 3])
+            if not (done := (yield from self.go(goals))):
                 break
             focus.note(done[0].goal)
             sensed += done[1]
         return [percepts for percepts in sensed if len(percepts)]
+
+    def _learn_view(self, focus: Focus) -> list[Percepts]:
+        return [segment.percepts(STUDY_PATCHES) for segment in self._segments(focus)]
+
+    def _level(self, goals: list[Goal]) -> list[Goal]:
+        """A robot that drives chooses the side that it looks from, but not the height."""
+        if not self.motor.rig.base:
+            return goals
+        return [g for g in goals if g.sense != "look" or math.isclose(g.direction[2], RISE)]
+
+    def _frame(self, focus: Focus) -> Routine[None]:
+        """Come near enough to see a thing well, and back off until all of it is in view."""
+        for _ in range(FRAMINGS if self._views else 0):
+            seen, pose, wanted = self._segments(focus), self._views[0].pose, self._range(focus)
+            away = pose[:3, 3] - focus.centre
+            distance = math.hypot(*away)
+            if seen and self._cut_off(focus, pose):
+                wanted = max(wanted, min(1.6 * distance, 2 * wanted))
+            elif seen and distance < 2.5 * wanted:
+                return
+            ways = [unit(away), *DIRECTIONS[np.argsort(-DIRECTIONS @ away)[:12]]]
+            goals = (Goal("look", focus.centre, way, wanted, "to see it whole") for way in ways)
+            if not (yield from self.go(goals)) or not self._segments(focus):
+                return
+            if not self._cut_off(focus, self._views[0].pose):
+                return
+
+    def _cut_off(self, focus: Focus, pose: Array) -> bool:
+        x, y, z = transform(invert(pose), focus.points).T
+        return bool((np.abs([x, y]) > 0.96 * np.outer(self._half_view, z)).any())
+
+    @property
+    def _half_view(self) -> Array:
+        """The tangents of half the field of view, across and down."""
+        camera = self.motor.rig.camera or CameraMount()
+        across = math.tan(math.radians(camera.field_of_view) / 2)
+        return across * np.divide(camera.resolution, camera.resolution[0])
 
     def _segments(self, focus: Focus) -> list[Segment]:
         """The thing in each of the last views. The focus grows to take it in."""
@@ -171,13 +219,12 @@ class Pilot:
             if parts := [segment for segment in view.segments if focus.holds(segment.points)]:
                 segments.append(parts[0].union(parts[1:]))
                 focus.grow(segments[-1].points)
+                focus.looks.append(unit(view.pose[:3, 3] - focus.centre))
         return segments
 
     def _scan(self, focus: Focus, module: LearningModule) -> Routine[None]:
         """Move the patches over the thing, a step a tick, until the view has no more to give."""
         scans = [segment.scan() for segment in self._segments(focus)]
-        if scans and not focus.looks:
-            focus.looks.append(unit(self._views[0].pose[:3, 3] - focus.centre))
         for batches in zip_longest(*scans):
             for percepts in filter(None, batches):
                 module.step(percepts)
@@ -187,11 +234,7 @@ class Pilot:
 
     def _range(self, focus: Focus) -> float:
         """From where the whole thing fits the frame, and none of it is too near to be seen."""
-        camera = self.motor.rig.camera
-        if camera is None:
-            return 0.0
-        width, height = camera.resolution
-        half = math.atan(math.tan(math.radians(camera.field_of_view) / 2) * min(height / width, 1))
-        radius = focus.radius + 0.01
+        camera, radius = self.motor.rig.camera or CameraMount(), focus.radius + 0.01
+        half = math.atan(self._half_view.min())
         clear = (camera.min_range + radius) / (LOOK_RANGE[0] if self.motor.rig.urdf else 0.9)
         return max(FRAMING * radius / math.sin(half), clear)

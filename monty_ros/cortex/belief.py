@@ -20,7 +20,7 @@ class Belief(NamedTuple):
 def believe(names: tuple[str, ...], evidence: Array) -> Belief:
     """Weigh each object's evidence, in nats, against the others' and against a stranger's 0."""
     odds = np.exp(np.append(evidence, 0.0) - evidence.max(initial=0.0))
-    *known, stranger = odds / odds.sum()
+    known, stranger = odds[:-1] / odds.sum(), odds[-1] / odds.sum()
     order = [i for i in np.argsort(-evidence, kind="stable")[:8] if known[i] > PLAUSIBLE]
     if order and known[order[0]] >= NAMED:
         return Belief(names[order[0]], float(known[order[0]]))

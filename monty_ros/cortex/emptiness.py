@@ -22,8 +22,10 @@ from monty_ros.cortex.vectors import (
     vector,
 )
 
-SEEN_THROUGH = -7.0  # nats, for a percept's worth of model where a camera saw empty space
+SEEN_THROUGH = -5.5  # nats, for a percept's worth of model where a camera saw empty space
 HIDDEN = -0.3  # likewise, where something else would have to hide the model
+LEAST_SHOWN = 0.45  # the share of an object in view, under which it is only a scrap
+SCRAP = -4.0  # nats a percept, for a scrap of nothing
 OUTLINE_POINTS = 300
 CLEARANCE = 0.008  # metres by which a camera must have seen past a point
 
@@ -51,19 +53,24 @@ def _view_evidence(tables: Tables, trail: Sensed, model: Record, pose: Rigid) ->
     for view in trail.views:
         into_camera = compose(rigid(view.pose), invert(pose))
         fx, fy, cx, cy = view.intrinsics
-        worth = view.pixel_weight * fx * fy * model.area / count
+        worth = view.worth / view.pixels * fx * fy * model.area / count
+        outline = shown = 0.0
         for i in range(model.first_point, model.first_point + count):
             point = tables.points[i]
             x, y, z = carry(into_camera, vector(point.location))
             u, v = fx * x / z + cx + 0.5, fy * y / z + cy + 0.5
-            nats = HIDDEN
+            nats, depth = HIDDEN, 0.0
             if z > 0 and 0 <= u < view.width and 0 <= v < view.height:
                 depth = trail.depth[view.first_pixel + int(v) * view.width + int(u)]
                 beyond = (abs(depth) - z) / (CLEARANCE + 0.5 * model.spacing)
                 nats = (HIDDEN if depth >= 0 else 0.0) + SEEN_THROUGH * min(max(beyond - 0.5, 0), 1)
             # A closed surface covers its outline twice; a point seen edge-on covers little.
             slant = abs(dot(rotate(into_camera, vector(point.normal)), (x, y, z)) / z)
-            total += nats * worth * 0.5 * max(slant, 0.3) / max(z * z, 0.01)
+            share = worth * 0.5 * max(slant, 0.3) / max(z * z, 0.01)
+            total += nats * share
+            outline, shown = outline + share, shown + share * (depth < 0)
+        # Any scrap of surface fits some corner of something.
+        total += SCRAP * view.worth * max(1 - shown / (LEAST_SHOWN * outline), 0.0)
     return total
 
 

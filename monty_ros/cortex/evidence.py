@@ -7,11 +7,9 @@ adds a little where it fits within its noise, and takes away a bounded amount wh
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from monty_ros.cortex.emptiness import empty_evidence
 from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, NORMAL, TINT
-from monty_ros.cortex.jit import inline, kernel, lean
+from monty_ros.cortex.jit import inline, kernel, lean, variable
 from monty_ros.cortex.tables import Tables, nearest
 from monty_ros.cortex.trail import Sensed
 from monty_ros.cortex.vectors import (
@@ -19,10 +17,7 @@ from monty_ros.cortex.vectors import (
     Rigid,
     Vector,
     carry,
-    compose,
     dot,
-    invert,
-    rigid,
     rotate,
     scale,
     square,
@@ -30,16 +25,19 @@ from monty_ros.cortex.vectors import (
     vector,
 )
 
-SHAPE_GAIN = 2.3  # nats for a perfect fit of location and normal
-TILT = 0.75
-NORMAL_LOSS = 4.5
-HEIGHT_LOSS = 12.0  # the most that a misfit takes from that gain
+# Nats for one percept: the gain of a perfect fit, and the most that each misfit takes from it.
+SHAPE_GAIN = 2.3
+HEIGHT_LOSS = 12.0
+NORMAL_LOSS = 4.5  # less, as near an edge the nearest point often faces another way
 COLOUR_GAIN = 1.5
 COLOUR_LOSS = 11.0
-MISS = -7.0  # a percept with no model point near it
-VAGUE_SHAPE = 0.3  # how much a point pays for a spread that would fit anything
+MISS = -7.0  # the outlier floor, and what a percept with no point near it gives
+
+# A point pays for a spread that would fit anything: this share of its log.
+VAGUE_SHAPE = 0.3
 VAGUE_COLOUR = 0.2
-BEND = 1.3  # the share of a percept's own curvature that blurs its normal
+TILT = 0.75  # the share of a normal's misfit that counts, as spreads understate it
+BEND = 1.3  # how much of a percept's own curvature excuses a point's spread
 
 TINT_CHANGE = 0.09  # how far light shifts a colour, for a `light_noise` of 1
 LIGHTNESS_CHANGE = 0.5
@@ -147,6 +145,6 @@ def _light_cost(trail: Sensed, light: Vector) -> float:
 def weigh(tables: Tables, trail: Sensed, number: int, pose: Rigid, light: Vector) -> Hypothesis:
     """A hypothesis with all the evidence of a trail."""
     guess = Hypothesis(number, pose, light, 0.0)
-    evidence = surface_evidence(tables, trail, guess, np.int64(1))
+    evidence = surface_evidence(tables, trail, guess, variable(1))
     evidence += empty_evidence(tables, trail, tables.objects[number], pose)
     return Hypothesis(number, pose, light, evidence)

@@ -6,7 +6,7 @@ import numpy as np
 
 from monty_ros.cortex.emptiness import SUNK, support_evidence
 from monty_ros.cortex.evidence import Hypothesis, surface_evidence, weigh
-from monty_ros.cortex.jit import kernel
+from monty_ros.cortex.jit import kernel, variable
 from monty_ros.cortex.pairs import KEYS, Pairs, pose_of, tally
 from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.pool import bar, load, offer, open_pool, survivors
@@ -67,11 +67,11 @@ def sweep(
         scores = np.full(pairs.key_counts[number] * SWEEP_TURNS, -math.inf)
         for k in range(len(scores)):
             pose = pose_of(tables, pairs, percept, _way(number, k))
-            if support_evidence(tables, model, pose, level, np.int64(SAMPLE)) > SUNK:
+            if support_evidence(tables, model, pose, level, variable(SAMPLE)) > SUNK:
                 guess = Hypothesis(number, pose, ZERO, 0.0)
-                scores[k] = surface_evidence(tables, blurred, guess, np.int64(1))
+                scores[k] = surface_evidence(tables, blurred, guess, variable(1))
         for _ in range(SWEEP_BIRTHS):
-            k = scores.argmax()
+            k = int(scores.argmax())
             scores[k] = -math.inf
             _give_birth(tables, pairs, trail, pool, percept, _way(number, k))
     return survivors(pool)
@@ -89,7 +89,7 @@ def challenge(tables: Tables, trail: Sensed, living: Array, nudges: int) -> Arra
         play = Play(0.5 * model.spacing, 0.0, ZERO)
         for turn in tables.turns[model.first_turn : model.first_turn + model.turns]:
             guess = Hypothesis(leader.object, compose(rigid(turn), leader.pose), leader.light, 0.0)
-            _raise(tables, trail, pool, guess, np.int64(1), play)
+            _raise(tables, trail, pool, guess, variable(1), play)
     for row in survivors(pool)[:NUDGED].copy():
         guess = nudge(tables, trail, load(row), nudges)
         offer(tables, trail, pool, guess)
@@ -109,7 +109,7 @@ def _give_birth(
 ) -> None:
     guess = Hypothesis((way >> 8) // KEYS, pose_of(tables, pairs, reference, way), ZERO, 0.0)
     play = Play(tables.objects[guess.object].spacing, BIRTH_TURN, vector(reference.location))
-    _raise(tables, trail, pool, guess, np.int64(BIRTH_STEPS), play)
+    _raise(tables, trail, pool, guess, variable(BIRTH_STEPS), play)
 
 
 @kernel
@@ -127,5 +127,5 @@ def _raise(
 @kernel
 def _polish(tables: Tables, trail: Sensed, guess: Hypothesis) -> Hypothesis:
     stride = max(len(trail.percepts) // POLISH_SAMPLE, 1)
-    guess = refine(tables, trail, guess, stride, np.int64(POLISH_STEPS), TIGHT)
+    guess = refine(tables, trail, guess, stride, variable(POLISH_STEPS), TIGHT)
     return weigh(tables, trail, guess.object, guess.pose, guess.light)

@@ -20,8 +20,10 @@ POSE_NOISE = 0.0021  # metres, over the whole surface
 KNOWN_WEIGHT = 16.0
 UNKNOWN_LEAD = 12.0
 UNKNOWN_WEIGHT = 60.0
+UNKNOWN_VIEWS = 3  # which will do, of something too small to give that weight
 
 STRANGER = 3.0  # nats that a known object pays for the choice of its pose
+STRANGER_IN_VIEW = 8.0  # more, as a camera also chooses among the many things in a room
 LOOK_ALIKE = 0.3  # nats of lead, for each percept seen, that tell nothing
 LEAST_PERCEPTS = 3  # that fix a pose
 GROWTH = 0.08  # the share by which a trail must grow to be worth another thought
@@ -88,7 +90,8 @@ class LearningModule:
         shape[self.living["object"][::-1]] = self.living["evidence"][::-1]  # the best goes last
         # Two models of one thing differ by the light and the noise that each was learned in.
         doubt = LOOK_ALIKE * self.trail.seen_weight
-        return np.minimum(shape + doubt, shape.max(initial=-np.inf)) - STRANGER + self.material
+        shape = np.minimum(shape + doubt, shape.max(initial=-np.inf))
+        return shape - (STRANGER_IN_VIEW if doubt else STRANGER) + self.material
 
     def _poses_of(self, number: int) -> Array:
         return self.living[self.living["object"] == number]
@@ -109,7 +112,10 @@ class LearningModule:
         return not any(looks_different(tables, leader, load(rival)) for rival in rivals)
 
     def _unknown(self) -> bool:
-        enough = self.trail.sensed.weight >= UNKNOWN_WEIGHT
+        trail = self.trail.sensed
+        if not self._search:
+            return trail.weight > 0  # no shape is known
+        enough = trail.weight >= UNKNOWN_WEIGHT or len(trail.views) >= UNKNOWN_VIEWS
         return enough and bool(self.evidence().max(initial=-np.inf) < -UNKNOWN_LEAD)
 
     def _double_check(self) -> None:

@@ -29,7 +29,7 @@ class Materials:
         return Timbres([model.knocks["sound"] for model in self._models])
 
     def evidence(self, percepts: Percepts) -> Array | None:
-        """Nats for each object, 0 for one never tapped or touched; None if there is nothing to go on."""
+        """Nats for each object, 0 if it was never tapped or touched; None if nothing was now."""
         nats = [self.timbres.evidence(sound) for sound in percepts.knocks["sound"]]
         if self._any_felt:
             touches = percepts.surface[percepts.surface["stiffness"] > 0]

@@ -33,7 +33,7 @@ from monty_ros.cortex.vectors import (
     vector,
 )
 
-KEYS = 768  # key points an object, at most
+KEYS = 512  # key points an object, at most
 FLAT_KEYS = 280  # on a smooth object; a rough one faces more ways, and gets more
 TURNS = 16  # bins about the reference's normal
 DISTANCES, SLOPES, FOLDS = 28, 9, 9  # bins of a pair's distance, two slopes and normals' angle
@@ -54,9 +54,8 @@ _TINT_STEP, _LIGHTNESS_STEP, _DARKEST, _MIXED = 0.25, 0.4, -1.7, 245
 _A, _B, _LIGHTNESS = np.indices((7, 7, 5), np.float32).reshape(3, _MIXED)
 _A, _B = (_A - 3) * _TINT_STEP, (_B - 3) * _TINT_STEP
 _LIGHTNESS = _LIGHTNESS * _LIGHTNESS_STEP + _DARKEST
+MIXED_SPREAD = 0.04  # the variance of colour at which a key point counts as mixed
 MIXED_LIKENESS = 4
-PALETTE_TINT = 0.12
-MIXED_SPREAD = 0.04
 
 
 class Pairs(NamedTuple):
@@ -75,11 +74,13 @@ def build_pairs(table: Tables) -> Pairs:
     gap = math.sqrt(model["area"] / FLAT_KEYS)
     while len(keys := _choose_keys(table.points, gap)) > KEYS:
         gap *= 1.03 * math.sqrt(len(keys) / KEYS)
-    return Pairs(*_pair_up(table.points[keys], gap), np.resize(keys, (1, KEYS)), np.array([len(keys)]))
+    return Pairs(
+        *_pair_up(table.points[keys], gap), np.resize(keys, (1, KEYS)), np.array([len(keys)])
+    )
 
 
 def join_pairs(parts: Sequence[Pairs]) -> Pairs:
-    starts = np.sum([part.starts for part in parts], axis=0, dtype=np.int32)
+    starts: Array = np.sum([part.starts for part in parts], axis=0, dtype=np.int32)
     entries, colours = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint16)
     keys = np.vstack([part.keys for part in parts])
     joined = Pairs(starts, entries, colours, keys, np.concatenate([p.key_counts for p in parts]))
@@ -127,7 +128,7 @@ def _pair_up(keys: Array, gap: float) -> tuple[Array, Array, Array]:
     # Keep one pair for each slot of the tally, or densely keyed objects would win it.
     last_key, turns_taken = np.full(SHAPES, -1, np.int16), np.zeros(SHAPES, np.uint16)
     for i, key in enumerate(keys):
-        frame = surface_frame(vector(key.location), vector(key.normal), np.float64(0))
+        frame = surface_frame(vector(key.location), vector(key.normal), 0.0)
         for j, other in enumerate(keys):
             shape, bearing = describe(frame, other)
             if shape < 0 or square(sub(vector(key.location), vector(other.location))) < gap**2:
@@ -195,8 +196,12 @@ def _likeness(percept: Record, light_noise: float, into: Array) -> None:
         into[entry] = MIXED_LIKENESS
     if math.isnan(a):
         return
-    tint = percept.colour_noise[0] ** 2 + (TINT_CHANGE * light_noise) ** 2 + PALETTE_TINT**2
-    shade = percept.colour_noise[2] ** 2 + (LIGHTNESS_CHANGE * light_noise) ** 2 + 0.2**2
+    tint = percept.colour_noise[0] ** 2 + (TINT_CHANGE * light_noise) ** 2 + (_TINT_STEP / 2) ** 2
+    shade = (
+        percept.colour_noise[2] ** 2
+        + (LIGHTNESS_CHANGE * light_noise) ** 2
+        + (_LIGHTNESS_STEP / 2) ** 2
+    )
     sensed, hue = math.sqrt(a * a + b * b), percept.colour_noise[1] ** 2
     for entry in range(_MIXED):
         learned = math.sqrt(_A[entry] ** 2 + _B[entry] ** 2)
@@ -212,7 +217,7 @@ def tally(pairs: Pairs, trail: Sensed, reference: int) -> tuple[Array, Array]:
     """For each object, the support for its best way of holding the reference, and that way."""
     percepts = trail.percepts
     first = percepts[reference]
-    frame = surface_frame(vector(first.location), vector(first.normal), np.float64(0))
+    frame = surface_frame(vector(first.location), vector(first.normal), 0.0)
     stride = -(-len(percepts) // PARTNERS)
     partners = range(reference % stride, len(percepts), stride)
     described = [describe(frame, percepts[i]) for i in partners]
@@ -250,5 +255,5 @@ def pose_of(tables: Tables, pairs: Pairs, reference: Record, way: int) -> Rigid:
     point = tables.points[tables.objects[number].first_point + pairs.keys[number, key]]
     angle = (way & 255) * math.pi / 128
     there = surface_frame(vector(point.location), vector(point.normal), angle)
-    here = surface_frame(vector(reference.location), vector(reference.normal), np.float64(0))
+    here = surface_frame(vector(reference.location), vector(reference.normal), 0.0)
     return compose(invert(there), here)

@@ -1,7 +1,7 @@
-"""The policy: where to sense next, and with what. It offers goals, best first; the body may refuse."""
+"""The policy: where to sense next, and with what. It offers goals, the best first."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,11 @@ from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.pool import load
 from monty_ros.cortex.symmetry import disagreement
 
+PATIENCE: dict[Sense, int] = {"look": 6, "touch": 15, "tap": 3}
 CONTENDERS = 6  # hypotheses that are compared
 VIEW_GAP = math.radians(32)  # a view this near to an earlier one shows little that is new
 VIEW_NATS = 150.0  # from a view in which two hypotheses differ everywhere
+NEW_SIDE = 1.0  # nats
 TOUCH_NATS = 5.0
 CHANCE = 0.04  # the share of their surface on which two models of one thing differ anyway
 APPROACH = 0.025  # metres from which a touch starts
@@ -28,12 +30,13 @@ UP = np.array([0.0, 0.0, 1.0])
 def _directions() -> Array:
     """Toward a camera, from low down to overhead."""
     rings = [(20, 12), (35, 12), (50, 10), (65, 6), (85, 1)]  # degrees up, and views around
-    rise = np.radians(np.repeat(*zip(*rings, strict=True)))
+    rise = np.radians([degrees for degrees, n in rings for _ in range(n)])
     turn = np.concatenate([(np.arange(n) + k / 2) * math.tau / n for k, (_, n) in enumerate(rings)])
     return np.column_stack([np.cos(rise) * np.cos(turn), np.cos(rise) * np.sin(turn), np.sin(rise)])
 
 
 DIRECTIONS = _directions()
+RISE = math.sin(math.radians(35))  # of the ring of them that shows most
 
 
 class Disputes(NamedTuple):
@@ -46,8 +49,17 @@ class Disputes(NamedTuple):
 
 
 class Policy:
+    """`patience` is how many goals of each kind it sets, at most, to recognise one thing."""
+
+    def __init__(self, patience: Mapping[Sense, int] | None = None) -> None:
+        self.patience = PATIENCE | dict(patience or {})
+
+    def merit(self, nats: Array) -> Array:
+        """What places are ranked by, from the evidence that each is expected to give."""
+        return nats
+
     def to_recognise(
-        self, module: LearningModule, focus: Focus, senses: Collection[str], distance: float
+        self, module: LearningModule, focus: Focus, senses: Collection[Sense], distance: float
     ) -> list[Goal]:
         """Go where, and use the sense with which, the leading hypotheses differ most."""
         disputes = _disputes(module)
@@ -56,33 +68,34 @@ class Policy:
             seen = np.maximum(DIRECTIONS @ disputes.normal.T, 0)
             shares = seen @ disputes.by_sight / np.maximum(seen.sum(1), 1e-9)
             # Any new side is worth something: to a pose, and to being sure of a stranger.
-            nats = _novelty(focus) * (
-                VIEW_NATS * np.maximum(shares - CHANCE, 0) + 2 / len(focus.looks or [0])
-            )
-            offers += _looks(nats, focus, distance, "hypotheses differ there")
+            nats = _novelty(focus) * (VIEW_NATS * np.maximum(shares - CHANCE, 0) + NEW_SIDE)
+            offers += _looks(self.merit(nats), focus, distance, "hypotheses differ there")
         if "touch" in senses and len(module.trail) < FEEL_OUT:
             offers += [(0.1 / rank, goal) for rank, goal in enumerate(_feel_out(focus, module), 1)]
         elif "touch" in senses:
             nats = TOUCH_NATS * (disputes.by_touch + CHANCE) * _untouched(focus, disputes.location)
-            offers += _contacts("touch", nats, disputes.location, disputes.normal)
+            offers += _contacts("touch", self.merit(nats), disputes.location, disputes.normal)
         if "tap" in senses and (nats_a_tap := _contrast(module)) > 0:
             merit, location, normal = _tap_spots(module.trail.sensed.percepts, focus)
             nats = nats_a_tap * (0.9 + 0.1 * merit)
-            offers += _contacts("tap", nats, location, normal)
+            offers += _contacts("tap", self.merit(nats), location, normal)
         return _best_first(offers)
 
     def to_learn(self, focus: Focus, distance: float) -> list[Goal]:
         """Look from each side that has not been seen, the nearest first, which saves travel."""
         if not focus.looks:
             return _best_first(
-                _looks(1 - np.abs(DIRECTIONS[:, 2] - 0.6), focus, distance, "unseen")
+                _looks(1 - np.abs(DIRECTIONS[:, 2] - RISE), focus, distance, "unseen")
             )
         nearness = 2 + DIRECTIONS @ focus.looks[-1] - DIRECTIONS[:, 2] / 2
         return _best_first(_looks((_novelty(focus) >= 0.4) * nearness, focus, distance, "unseen"))
 
-    def to_tap(self, surface: Array, focus: Focus) -> list[Goal]:
-        """Tap what has been seen, away from earlier taps."""
-        return _best_first(_contacts("tap", *_tap_spots(surface, focus)))
+    def to_tap(self, surface: Array, focus: Focus, robot: Array) -> list[Goal]:
+        """Tap what has been seen, away from earlier taps, on the robot's side of it."""
+        merit, location, normal = _tap_spots(surface, focus)
+        side = (robot - focus.centre)[:2]
+        merit *= 1.5 + normal[:, :2] @ side / (np.linalg.norm(side) + 1e-9)
+        return _best_first(_contacts("tap", merit, location, normal))
 
 
 def _contenders(module: LearningModule) -> Array:
@@ -140,10 +153,13 @@ def _contrast(module: LearningModule) -> float:
 
 
 def _novelty(focus: Focus) -> Array:
-    """For each of DIRECTIONS: 0 if near an earlier view, rising to 1 when far from them all."""
+    """For each of DIRECTIONS: 0 near an earlier view, and 1 at a right angle to them all."""
     nearest = np.max(DIRECTIONS @ np.reshape(focus.looks, (-1, 3)).T, axis=1, initial=-1.0)
     gap = np.arccos(np.minimum(nearest, 1))
-    return np.asarray(np.minimum(gap / (3 * VIEW_GAP), 1) * (gap > VIEW_GAP / 2))
+    rise = np.minimum(
+        gap / (3 * VIEW_GAP), 1.1 - gap / (30 * VIEW_GAP)
+    )  # the far side is a long way
+    return np.asarray(rise * (gap > VIEW_GAP / 2))
 
 
 def _untouched(focus: Focus, location: Array) -> Array:

@@ -14,7 +14,7 @@ from monty_ros.cortex.evidence import (
     weigh,
 )
 from monty_ros.cortex.fusion import LIGHTNESS, TINT
-from monty_ros.cortex.jit import inline, kernel, lean
+from monty_ros.cortex.jit import inline, kernel, lean, variable
 from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.tables import Tables, nearest
 from monty_ros.cortex.trail import Sensed
@@ -37,11 +37,12 @@ from monty_ros.cortex.vectors import (
 )
 
 ROBUST = 8.0  # squared deviations at which a percept's pull is halved
+TILT_ROBUST = 0.3  # how much a normal's misfit counts toward that
 FREE = 0.2  # radians, or radii, that a pose is trusted to where the trail says nothing
 NORMAL_PULL = 0.4  # normals pull less than their noise allows, as they change when a pose slides
-NUDGE = 1.0
-TILT_ROBUST = 0.3
-_NUDGES = np.random.default_rng(0).normal(size=(251, 7))
+DECAY = 0.6  # of the play, at each step
+
+_NUDGES = np.random.default_rng(0).normal(size=(251, 7))  # a twist, and the log of its size
 
 
 class Play(NamedTuple):
@@ -49,11 +50,10 @@ class Play(NamedTuple):
 
     shift: float  # metres
     turn: float  # radians
-    pivot: Vector  # in the fixed frame
+    pivot: Vector  # of that turn, in the fixed frame
 
 
 TIGHT = Play(0.0, 0.0, ZERO)
-DECAY = 0.6
 
 
 @kernel
@@ -78,12 +78,12 @@ def nudge(tables: Tables, trail: Sensed, best: Hypothesis, tries: int) -> Hypoth
     """Climb the evidence along the ways that shape leaves free, where colour and outline decide."""
     model = tables.objects[best.object]
     system, step = np.empty((7, 6)), np.empty(6)
-    _linearise(tables, trail, best, np.int64(1), TIGHT, np.float64(0), system)
+    _linearise(tables, trail, best, variable(1), TIGHT, 0.0, system)
     _factorise(system)
     for attempt in range(tries):
         draw = _NUDGES[(attempt + 17 * len(trail.percepts)) % len(_NUDGES)]
         for k in range(6):
-            step[k] = draw[k] * NUDGE * math.exp(0.6 * draw[6] - 0.5)
+            step[k] = draw[k] * math.exp(0.6 * draw[6] - 0.5)
         pose = _moved(model, best.pose, system, step)
         guess = weigh(tables, trail, best.object, pose, best.light)
         if guess.evidence > best.evidence:
@@ -99,7 +99,7 @@ def pose_noise(tables: Tables, trail: Sensed, guess: Hypothesis) -> float:
     """
     model = tables.objects[guess.object]
     system = np.empty((7, 6))
-    _linearise(tables, trail, guess, np.int64(1), TIGHT, NORMAL_PULL, system)
+    _linearise(tables, trail, guess, variable(1), TIGHT, NORMAL_PULL, system)
     _factorise(system)
     total, column = 0.0, system[6]
     for k in range(6):  # the trace of rigidity times covariance

@@ -60,4 +60,6 @@ class Search:
         # Any touch with a sound normal will do, and another each time gives another chance.
         noise = trail.percepts["normal_noise"] * self._rng.uniform(1, 2, len(percepts))
         blurred = trail._replace(percepts=percepts)
-        return hypotheses.sweep(self.tables, self.pairs, trail, blurred, living, int(noise.argmin()))
+        return hypotheses.sweep(
+            self.tables, self.pairs, trail, blurred, living, int(noise.argmin())
+        )

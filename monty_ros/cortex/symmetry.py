@@ -6,7 +6,7 @@ import numpy as np
 
 from monty_ros.cortex.evidence import Hypothesis
 from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, NORMAL, TINT, differences
-from monty_ros.cortex.jit import kernel, lean
+from monty_ros.cortex.jit import kernel, lean, variable
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.cortex.refinement import Play, refine
 from monty_ros.cortex.tables import Tables, nearest
@@ -51,13 +51,11 @@ def find_turns(table: Tables) -> tuple[Array, Array]:
     )
     flattest = np.argsort(sample["spread"][:, NORMAL], kind="stable")[:4]
     turns = _search(table, trail.sensed, flattest)
-    return turns, np.array(
-        [mismatch(table, 0, tuple(map(tuple, t.tolist())))[1] < EXACTLY for t in turns], bool
-    )
+    return turns, _exact(table, turns)
 
 
 def name_symmetry(symmetries: Array) -> str:
-    """ "none", "2-fold" and the like, "axial" or "spherical", from the true symmetries."""
+    """From the true symmetries: none, 2-fold and the like, axial or spherical."""
     if len(symmetries) == 0:
         return "none"
     rotations = symmetries[:, :3].astype(float)
@@ -124,10 +122,15 @@ def _differs(tables: Tables, point: Record, model: Record, move: Rigid) -> tuple
 
 
 @kernel
+def _exact(table: Tables, turns: Array) -> Array:
+    return np.array([mismatch(table, variable(0), rigid(turn))[1] < EXACTLY for turn in turns])
+
+
+@kernel
 def _search(table: Tables, trail: Sensed, references: Array) -> Array:
     """Put reference points on other points, in every way that leaves the centre in place."""
     model = table.objects[0]
-    centre, number = vector(model.centre), np.int64(0)
+    centre, number = vector(model.centre), variable(0)
     turns, count = np.zeros((MAX_TURNS + 1, 4, 3), np.float32), 1
     put_rigid(turns[0], ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), ZERO))
     drift, attempts = 0.15 * model.radius + model.spacing, 0
@@ -136,8 +139,8 @@ def _search(table: Tables, trail: Sensed, references: Array) -> Array:
             table.points[references[i % len(references)]],
             table.points[i // len(references)],
         )
-        here = surface_frame(vector(start.location), vector(start.normal), np.float64(0))
-        there = surface_frame(vector(end.location), vector(end.normal), np.float64(0))
+        here = surface_frame(vector(start.location), vector(start.normal), 0.0)
+        there = surface_frame(vector(end.location), vector(end.normal), 0.0)
         a, b = carry(here, centre), carry(there, centre)
         lever = math.hypot(a[0], a[1])
         if abs(a[2] - b[2]) > drift or abs(lever - math.hypot(b[0], b[1])) > drift:
@@ -149,7 +152,7 @@ def _search(table: Tables, trail: Sensed, references: Array) -> Array:
         if _known(turns[:count], guess.pose):
             continue
         guess = refine(
-            table, trail, guess, np.int64(1), np.int64(5), Play(model.spacing, 0.1, centre)
+            table, trail, guess, variable(1), variable(5), Play(model.spacing, 0.1, centre)
         )
         if (
             not _known(turns[:count], guess.pose)
@@ -165,7 +168,7 @@ def _search(table: Tables, trail: Sensed, references: Array) -> Array:
 
 @lean
 def _known(turns: Array, pose: Rigid) -> bool:
-    for turn in turns:  # noqa: SIM110  (Numba has no generator expressions)
+    for turn in turns:
         x, y, z, _ = rigid(turn)
         if 3.0 - dot(x, pose[0]) - dot(y, pose[1]) - dot(z, pose[2]) < APART**2:
             return True

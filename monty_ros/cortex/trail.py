@@ -15,7 +15,8 @@ VIEW = np.dtype(
         ("first_pixel", "i8"),
         ("height", "i8"),
         ("width", "i8"),
-        ("pixel_weight", "f8"),  # independent percepts that a pixel is worth
+        ("worth", "f8"),  # in independent percepts
+        ("pixels", "f8"),  # that the sensed surface covers
     ]
 )
 
@@ -107,7 +108,7 @@ def _pack(spaces: list[EmptySpace]) -> tuple[Array, Array]:
     views, first = np.empty(len(spaces), VIEW), 0
     for i, space in enumerate(spaces):
         pose = as_rows(np.linalg.inv(space.pose))
-        views[i] = pose, space.intrinsics, first, *space.depth.shape, space.worth / space.pixels
+        views[i] = pose, space.intrinsics, first, *space.depth.shape, space.worth, space.pixels
         first += space.depth.size
     return views, np.concatenate([space.depth.ravel() for space in spaces], dtype=np.float32)
 

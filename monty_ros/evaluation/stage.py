@@ -45,7 +45,8 @@ class Stage:
 
     def teach(self, name: str, poses: int = 1) -> None:
         """Have what is shown learned, turning it each time to rest on quite another side."""
-        thing, ups = self.env.objects[SHOWN], []
+        thing = self.env.objects[SHOWN]
+        ups: list[Array] = []
         for lesson in range(poses):
             if lesson:
                 turns = [thing.solid.resting(self.rng) for _ in range(12)]

@@ -1,6 +1,6 @@
 """Benchmarks in the twin, with all its realism: eye, finger, ear, policy, voting and house."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,16 +10,17 @@ from monty_ros.actions import Result
 from monty_ros.agents import Agent, EarAgent, EyeAgent, FingerAgent
 from monty_ros.ai import AI
 from monty_ros.bodies.twin.realism import Realism
-from monty_ros.cortex.focus import Focus
-from monty_ros.cortex.goals import Goal, Sense
-from monty_ros.cortex.learning_module import LearningModule
+from monty_ros.cortex.goals import Sense
 from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.policy import Policy
 from monty_ros.evaluation.stage import Episode, Stage
+from monty_ros.geometry import Array
 
 Meshes = Mapping[str, Path]
 
 POSES = 3  # that the teacher shows each object in
+DARK = Realism(dark=True)
+LONG_PATIENCE: dict[Sense, int] = {"look": 20, "touch": 60}
 MUG_MATERIALS = "ceramic", "glass", "metal", "plastic"
 
 
@@ -52,16 +53,14 @@ class Tally:
 
 
 class RandomPolicy(Policy):
-    """It offers the goals that the policy would, in a random order."""
+    """It goes to a random place on the leading hypotheses, with no regard for their rivals."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, patience: Mapping[Sense, int]) -> None:
+        super().__init__(patience)
         self.rng = np.random.default_rng(seed)
 
-    def to_recognise(
-        self, module: LearningModule, focus: Focus, senses: Collection[Sense], distance: float
-    ) -> list[Goal]:
-        goals = super().to_recognise(module, focus, senses, distance)
-        return [goals[i] for i in self.rng.permutation(len(goals))]
+    def merit(self, nats: Array) -> Array:
+        return self.rng.random(len(nats)) * (nats > 0)
 
 
 def bench_eye(meshes: Meshes, seed: int = 0, episodes: int = 3, poses: int = POSES) -> Tally:
@@ -72,7 +71,7 @@ def bench_eye(meshes: Meshes, seed: int = 0, episodes: int = 3, poses: int = POS
 def bench_finger(meshes: Meshes, seed: int = 0, episodes: int = 3) -> Tally:
     """The finger alone, in the dark, on objects that only the eye has learned."""
     ai = _ai(look_at_all(meshes, seed), FingerAgent().add_actuator())
-    return Tally.of(meet(ai, meshes, seed, episodes, "so101", Realism(dark=True)))
+    return Tally.of(meet(ai, meshes, seed, episodes, "so101", DARK))
 
 
 def bench_ear(seed: int = 0, episodes: int = 5) -> dict[str, Tally]:
@@ -81,7 +80,7 @@ def bench_ear(seed: int = 0, episodes: int = 5) -> dict[str, Tally]:
     teacher = Stage(_ai(Memory(), *agents), "so101", 2 * seed)
     for material in MUG_MATERIALS:
         teacher.show("mug", material, upright=True)
-        teacher.teach(material)
+        teacher.teach(material, POSES)
     tallies = {}
     for label, used in {"every sense": agents, "eye alone": agents[:1]}.items():
         stage, met = Stage(_ai(teacher.ai.memory, *used), "so101", 2 * seed + 1), []
@@ -92,13 +91,16 @@ def bench_ear(seed: int = 0, episodes: int = 5) -> dict[str, Tally]:
     return tallies
 
 
-def bench_policy(meshes: Meshes, seed: int = 0, episodes: int = 10) -> dict[str, Tally]:
-    """The policy beside a random one, in the same episodes."""
-    memory, policies = look_at_all(meshes, seed), {"policy": Policy(), "random": RandomPolicy(seed)}
-    return {
-        label: Tally.of(meet(_ai(memory, EyeAgent(), policy=policy), meshes, seed, episodes))
-        for label, policy in policies.items()
-    }
+def bench_policy(meshes: Meshes, seed: int = 0, episodes: int = 3) -> dict[str, Tally]:
+    """The policy beside a random one: by eye, and by finger alone, each until it is sure."""
+    memory, tallies = look_at_all(meshes, seed), {}
+    policies = {"policy": Policy(LONG_PATIENCE), "random": RandomPolicy(seed, LONG_PATIENCE)}
+    for label, policy in policies.items():
+        ai = _ai(memory, EyeAgent(), policy=policy)
+        tallies[f"eye, {label}"] = Tally.of(meet(ai, meshes, seed, episodes))
+        ai = _ai(memory, FingerAgent().add_actuator(), policy=policy)
+        tallies[f"finger, {label}"] = Tally.of(meet(ai, meshes, seed, episodes, "so101", DARK))
+    return tallies
 
 
 def bench_voting(meshes: Meshes, seed: int = 0, episodes: int = 10) -> dict[str, Tally]:

@@ -5,7 +5,6 @@ import numpy as np
 from monty_ros.geometry import Array
 
 MOST_GAIN = 1.35  # between channels; anything more tinted is paint, not light
-BALANCE = 1.0
 
 
 def white_balance(rgb: Array) -> Array:
@@ -17,4 +16,4 @@ def white_balance(rgb: Array) -> Array:
     plausible = np.exp(-np.square(tint).sum(1) / np.log(MOST_GAIN) ** 2)
     weight = plausible * np.exp(2 * (level[:, 0] - np.log(256))) * (logs.max(1) < np.log(252))
     # With little grey in view there is little to go on, and the gains stay near 1.
-    return np.asarray(np.exp(-BALANCE * (weight @ tint) / (weight.sum() + 0.003 * len(weight))))
+    return np.asarray(np.exp(-(weight @ tint) / (weight.sum() + 0.003 * len(weight))))

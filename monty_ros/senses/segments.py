@@ -11,11 +11,11 @@ from monty_ros.readings import Intrinsics
 
 PLANES = 4  # supports and walls looked for in one frame
 SAMPLES = 1500  # pixels that planes are fitted to
-LEAST_SHARE = 0.06  # of the frame, for a plane to count
+LEAST_SHARE = 0.03  # of the frame, for a plane to count
 LEAST_WIDTH = 0.3  # metres; a box's side is narrower
 MOST_NOISE = 0.005  # metres, at a range of 1 m
 LEAST_HEIGHT = 0.002  # metres over a support
-STANDING = 0.12  # metres: how far over its support a thing may start, if its foot is hidden
+FURTHEST = 4.0  # metres; a depth camera shows no shape beyond
 LARGEST = 2.0  # metres across; anything larger is a part of the room
 LEAST_PIXELS = 24
 MOST_SEGMENTS = 32
@@ -30,14 +30,15 @@ def back_project(depth: Array, intrinsics: Intrinsics) -> Array:
     return cv2.merge([x * depth, y * depth, depth])
 
 
-def find_supports(points: Array) -> tuple[Array, Array]:
-    """The pixels of tables, floors and walls, and each pixel's height over the nearest of them."""
+def find_supports(points: Array) -> Array:
+    """The pixels of tables, floors and walls."""
     valid = points[..., 2] > 0
-    support, height = np.zeros_like(valid), np.full(valid.shape, np.inf, np.float32)
+    support = np.zeros_like(valid)
     rng = np.random.default_rng(0)
     pixels = rng.integers(valid.size, size=SAMPLES)
     pixels = pixels[valid.ravel()[pixels]]
     least = max(LEAST_SHARE * len(pixels), 20)
+    largest: Array = np.zeros(4)
     for attempt in range(PLANES):
         if len(pixels) < least:
             break
@@ -50,15 +51,15 @@ def find_supports(points: Array) -> tuple[Array, Array]:
         pixels = pixels[~inliers]
         if inliers.sum() < least:
             break
-        on = _support_parts(points, on & ~support, largest=attempt == 0)
-        if on.any():
+        level = attempt > 0 and abs(plane[:3] @ largest[:3]) > 0.98  # as a table is with the floor
+        largest = largest if attempt else plane
+        if _is_support(points, on & ~support, attempt == 0, LEAST_WIDTH / (2 if level else 1)):
             support |= on
-            np.minimum(height, over, out=height)
-    return support, height
+    return support
 
 
-def find_segments(points: Array, support: Array, height: Array, focal: float) -> list[Array]:
-    """Masks of the connected surfaces that stand on a support, largest first."""
+def find_segments(points: Array, support: Array, focal: float) -> list[Array]:
+    """Masks of the connected surfaces that are no support, largest first."""
     rest = cv2.morphologyEx((~support).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     rest = (cv2.dilate(rest, np.ones((3, 3), np.uint8)) > 0) & ~support
     labels, sizes = _connect(np.where(rest, points[..., 2], 0), focal)
@@ -67,8 +68,8 @@ def find_segments(points: Array, support: Array, height: Array, focal: float) ->
         if sizes[label] < LEAST_PIXELS:
             break
         mask = labels == label
-        stands = height[mask].min() < STANDING or not support.any()
-        if stands and np.linalg.norm(np.ptp(points[mask], axis=0)) < LARGEST:
+        own = points[mask]
+        if own[:, 2].max() < FURTHEST and np.linalg.norm(np.ptp(own, axis=0)) < LARGEST:
             masks.append(mask)
     return masks
 
@@ -96,29 +97,26 @@ def _fit_plane(sample: Array, rng: np.random.Generator) -> tuple[Array, float]:
     return np.append(normal, -normal @ centre), noise
 
 
-def _support_parts(points: Array, on: Array, largest: bool) -> Array:
-    """The parts of a plane that are a support, not a face of some object or a cut through one."""
+def _is_support(points: Array, on: Array, largest: bool, least_width: float) -> bool:
+    """Is a plane a table, floor or wall, not the face of an object or a cut through many?"""
     solid = cv2.erode(on.view(np.uint8), np.ones((3, 3), np.uint8))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
     rows, columns = on.shape
-    kept = np.zeros_like(solid)
     for label in np.flatnonzero(boxes[1:, 4] > LEAST_SHARE / 2 * on.size) + 1:
         part = labels == label
         x, y, width, height, _ = boxes[label]
         # A seat or a lid is seen whole; a support runs out of the frame, or of its blank border.
         cut = min(x, y, columns - x - width, rows - y - height) <= columns // 16
         spread = np.linalg.eigvalsh(np.cov(points[::4, ::4][part[::4, ::4]].T, ddof=0))
-        wide = math.sqrt(12 * max(spread[1], 0)) > LEAST_WIDTH
-        if largest and (cut or wide):
-            return on
-        if cut and wide:
-            kept |= part
-    return np.asarray(on & (cv2.dilate(kept, np.ones((7, 7), np.uint8)) > 0))
+        wide = math.sqrt(12 * max(spread[1], 0)) > least_width
+        if (cut and wide) or (largest and (cut or wide)):
+            return True
+    return False
 
 
 @kernel
 def _connect(depth: Array, focal: float) -> tuple[Array, Array]:
-    """Label the regions with no jump in depth, bridging holes of a pixel. Returns their sizes too."""
+    """Label the regions with no jump in depth, bridging holes of a pixel, and size them."""
     rows, columns = depth.shape
     labels = np.full((rows, columns), -1, np.int32)
     sizes, stack = [0], [(0, 0)]

@@ -23,19 +23,19 @@ PATCH_RADIUS = 0.004  # metres
 WORTH = 40.0  # independent percepts in one view of an object, at most
 PIXELS_A_PERCEPT = 32.0  # a smaller view is worth less
 
-# What a depth camera gets wrong beyond the scatter that shows within a patch.
-DEPTH_NOISE = 0.0008
-RANGE_NOISE = 0.0009
-NORMAL_NOISE = 0.06
-TILT_GAIN = 1.4
-TINT_NOISE = 0.04
-HUE_NOISE = 0.15
-SHADE_NOISE = 0.27
-RANGE_TILT = 0.05
-EDGE_TILT = 0.3
+# What a real camera gets wrong, beyond the scatter that shows within a patch.
+DEPTH_NOISE = 0.0008  # metres
+RANGE_NOISE = 0.0009  # and this much more at 1 m, growing with the square of range
+NORMAL_NOISE = 0.06  # radians
+RANGE_TILT = 0.07  # and this much more at 1 m
+EDGE_TILT = 0.3  # and at an outline, which depth cameras round off
+TILT_GAIN = 1.4  # on the scatter's own tilt, as neighbouring pixels err alike
+TINT_NOISE = 0.055
 VIVID_NOISE = 0.09
 CLIPPED_NOISE = 0.1
-FRINGE = 0.0035
+HUE_NOISE = 0.15
+SHADE_NOISE = 0.38
+FRINGE = 0.004  # metres by which an outline may be off
 BEYOND = 10.0  # metres: an object on a support cannot also be under it
 
 
@@ -45,7 +45,7 @@ class Frame:
 
     points: Array  # (H, W, 3), in the optical frame
     rgb: Array | None
-    gains: Array
+    gains: Array  # that white-balance it
     intrinsics: Intrinsics
     support: Array
     pose: Array
@@ -108,7 +108,8 @@ class Segment:
             colour=np.nan if frame.rgb is None else colours,
             location_noise=DEPTH_NOISE + RANGE_NOISE * depth**2,
             normal_noise=np.hypot(
-                NORMAL_NOISE + RANGE_TILT * depth + EDGE_TILT * (1 - patches["fill"]), TILT_GAIN * patches["tilt_noise"]
+                NORMAL_NOISE + RANGE_TILT * depth + EDGE_TILT * (1 - patches["fill"]),
+                TILT_GAIN * patches["tilt_noise"],
             ),
             colour_noise=_colour_noise(colours, patches["rgb"]),
         ).surface
@@ -145,7 +146,7 @@ class VisionSensorModule:
         self.patch_resolution = patch_resolution
 
     def segment(self, reading: CameraReading) -> list[Segment]:
-        """The objects in view: the reading's masks if it has any, or else what stands on a support."""
+        """The objects in view: the reading's masks, or else what stands on a support."""
         depth, rgb, (fx, fy, cx, cy) = reading.depth, reading.rgb, reading.intrinsics
         height, width = depth.shape
         shrink = min(self.patch_resolution, MAX_WIDTH / width)
@@ -158,9 +159,9 @@ class VisionSensorModule:
 
         depth = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32, copy=False)
         points = thin(back_project(depth, reading.intrinsics))
-        support, height_over = find_supports(points)
+        support = find_supports(points)
         if reading.masks is None:
-            masks = find_segments(points, support, height_over, intrinsics.fx)
+            masks = find_segments(points, support, intrinsics.fx)
         else:
             masks = [
                 _trim(thin(mask.astype(np.uint8)) > 0, points, support) for mask in reading.masks
@@ -175,11 +176,13 @@ def _colour_noise(colours: Array, rgb: Array) -> Array:
     """Highlights wash out vivid colours, and a channel at full scale could be any brighter."""
     clipped = np.clip((rgb.max(1) - 235) / 20, 0, 1)
     tint = TINT_NOISE + VIVID_NOISE * np.hypot(colours[:, 0], colours[:, 1])
-    return np.column_stack(np.broadcast_arrays(tint + CLIPPED_NOISE * clipped, HUE_NOISE, SHADE_NOISE))
+    return np.column_stack(
+        np.broadcast_arrays(tint + CLIPPED_NOISE * clipped, HUE_NOISE, SHADE_NOISE)
+    )
 
 
 def _trim(mask: Array, points: Array, support: Array) -> Array:
-    """A user's mask, less what has no depth, and less the support unless the object is that flat."""
+    """A user's mask, less what has no depth, and less the support unless it is that flat."""
     mask = mask & (points[..., 2] > 0)
     raised = mask & ~support
     return raised if np.count_nonzero(raised) > 0.5 * np.count_nonzero(mask) else mask
