@@ -1,7 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GRAPH_TESTS := test/test_ros_graph.py
 
-.PHONY: setup demo test lint
+# "yes" where rclpy's wheels exist, and no ROS installation is sourced.
+WHEELS ?= $(shell test "$$(uname -sm)" = "Linux x86_64" -a -z "$$ROS_DISTRO" && \
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 14))' && echo yes)
+
+.PHONY: setup demo ros test lint
 
 setup: .venv/.installed
 	$(BIN)/monty compile
@@ -9,8 +14,16 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/monty demo
 
+ros: setup .venv-ros/.installed
+
+ifeq ($(WHEELS),yes)
+test: ros
+	$(BIN)/pytest --ignore $(GRAPH_TESTS)
+	MONTY_NEED_ROS=1 .venv-ros/bin/python -m pytest $(GRAPH_TESTS)
+else
 test: setup
 	$(BIN)/pytest
+endif
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -23,4 +36,9 @@ $(BIN)/pip:
 
 .venv/.installed: setup.py | $(BIN)/pip
 	$(BIN)/python -m pip install --editable '.[dev]'
+	touch $@
+
+.venv-ros/.installed: tools/ros-env.sh tools/ros-wheels.txt | .venv/.installed
+	tools/ros-env.sh $(BIN)/python .venv-ros
+	.venv-ros/bin/python -m pip install --quiet --no-deps --editable .
 	touch $@

@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "monty_ros"
-TEST = ["pytest>=7.4"]
+TEST = ["pytest>=7.4", "rosbags>=0.10"]
 LINT = ["import-linter>=2.1", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
 
 # ROS tools look for these under share/. The code itself reads the copies inside the package.
@@ -41,6 +41,11 @@ setup(
         "typer>=0.16",
     ],
     extras_require={"test": TEST, "dev": TEST + LINT},
-    entry_points={"console_scripts": ["monty = monty_ros.cli.main:main"]},
+    entry_points={
+        "console_scripts": [
+            "monty = monty_ros.cli.main:main",
+            "monty_node = monty_ros.nodes.__main__:main",
+        ]
+    },
     zip_safe=False,
 )

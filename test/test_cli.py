@@ -23,6 +23,7 @@ from monty_ros.cli import main as cli
 from monty_ros.cli.interrupts import interruptible
 from monty_ros.cli.output import say_result, say_table
 from monty_ros.components.settings import data_directory
+from monty_ros.components.threads import THREADS
 from monty_ros.evaluation.bench import find_meshes
 from monty_ros.evaluation.knocks import phone_knock
 from monty_ros.evaluation.scenes import write_scenes
@@ -39,7 +40,7 @@ def monty(capfd, monkeypatch, tmp_path):
     """Runs `monty` in this process and an empty folder. Returns its output, or else its error."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
-    for name in cli.THREADS:
+    for name in THREADS:
         monkeypatch.setenv(name, "1")
 
     def run(*arguments, status=0):

@@ -18,8 +18,8 @@ from monty_ros.codecs.images import decode_colour, decode_depth, encode_image
 from monty_ros.codecs.lenses import Lens, encode_lens
 from monty_ros.codecs.transforms import MissingTransform, Transforms, encode_transforms
 from monty_ros.cortex.goals import Goal
-from monty_ros.cortex.hypotheses import HYPOTHESIS
 from monty_ros.cortex.percepts import Percepts
+from monty_ros.cortex.pool import HYPOTHESIS
 from monty_ros.cortex.timbre import SOUND_SIZE
 from monty_ros.errors import MontyError
 from monty_ros.geometry import invert, make_pose, transform
@@ -124,6 +124,7 @@ def test_every_depth_convention_gives_metres():
         image(metres.astype("<f4"), "32FC1"),
         image(metres.astype(">f4"), "32FC1", is_bigendian=1),
         message("Image", encode_image(millimetres / 1000)),
+        message("Image", encode_image(millimetres / 1000, millimetres=True)),
         compressed("16UC1; compressedDepth", header + bytes(cv2.imencode(".png", millimetres)[1])),
         compressed("32FC1; compressedDepth png", header + bytes(cv2.imencode(".png", inverse)[1])),
     ]:
@@ -354,7 +355,7 @@ def test_contacts_ballots_and_votes_arrive_whole(segments):
     for names in [], ["mug", "théière"]:
         vote = percepts.Vote(9, 2**32 - 1, names, np.ones(len(names), HYPOTHESIS))
         got = percepts.decode_vote(decode_cloud(cloud(percepts.encode_vote(vote))))
-        assert got[:3] == vote[:3] and (got.hypotheses == vote.hypotheses).all()
+        np.testing.assert_equal(got, vote)
 
 
 def test_a_damaged_cloud_raises_only_our_error(segments):

@@ -1,6 +1,5 @@
 """`monty`. A command imports what it needs when it is run, so that help comes at once."""
 
-import os
 import sys
 from contextlib import suppress
 from functools import partial
@@ -9,17 +8,12 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from monty_ros.cli import bench
+from monty_ros.cli import bench, launch
 from monty_ros.cli.interrupts import interruptible
 from monty_ros.cli.options import Inputs, Json, Model, Robot, Seed, Units
 from monty_ros.cli.output import answer, note, say, say_json, say_result, say_table, working
+from monty_ros.components.threads import limit_threads
 from monty_ros.errors import MontyError
-
-# Our arrays are small: more threads only spin, and take CPU from the rest of a robot.
-THREADS = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
-    *("VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
-)
 
 app = Typer(
     help="A robot that learns objects by looking, touching and listening. Try: monty demo",
@@ -31,12 +25,12 @@ app = Typer(
 memory = Typer(help="Look into a memory.\n\nExample: monty memory list", no_args_is_help=True)
 app.add_typer(memory, name="memory")
 app.add_typer(bench.app, name="bench")
+app.command()(launch.launch)
+bench.app.command("ros")(launch.bench_ros)
 
 
 def main() -> None:
-    threads = os.environ.get("OMP_NUM_THREADS", "1")  # BLAS would follow the user's, so we do
-    for name in THREADS:
-        os.environ.setdefault(name, threads)
+    limit_threads()
     try:
         with interruptible():
             app(prog_name="monty")

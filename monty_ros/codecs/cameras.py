@@ -1,5 +1,6 @@
 """A depth camera's four topics, as readings."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -74,9 +75,11 @@ class Camera:
         self.transforms, self.fixed_frame, self.slop = transforms, fixed_frame, slop
         self.trouble = ""  # why images are waiting
 
-    def read(self, after: float = -1) -> tuple[Header, CameraReading] | None:
-        """The newest whole frame since a stamp, if there is one. Older ones are dropped."""
-        for (header, depth), (eye, colour) in self._pairs(after):
+    def read(
+        self, after: float = -1, until: float = math.inf
+    ) -> tuple[Header, CameraReading] | None:
+        """The newest whole frame between two stamps, if there is one. Older ones are dropped."""
+        for (header, depth), (eye, colour) in self._pairs(after, until):
             try:
                 between = self._between(header, eye)
                 fixed = self.fixed_frame or self.transforms.root(eye.frame_id)
@@ -91,8 +94,8 @@ class Camera:
             return header, self._decode(header, depth, colour, between, pose)
         return None
 
-    def _pairs(self, after: float) -> Iterator[tuple[tuple[Header, Message], ...]]:
-        depths = [each for each in reversed(self.depth.images) if each[0].stamp > after]
+    def _pairs(self, after: float, until: float) -> Iterator[tuple[tuple[Header, Message], ...]]:
+        depths = [each for each in reversed(self.depth.images) if after < each[0].stamp <= until]
         for header, depth in depths if self.depth.lens else ():
             if not self.colour.topic:
                 yield (header, depth), (header, None)

@@ -66,14 +66,19 @@ def decode_depth(message: Message) -> Array:
     return np.where((depth > 0) & (depth < np.inf), depth, 0).astype(np.float32, copy=False)
 
 
-def encode_image(image: Array) -> Fields:
-    """RGB as rgb8, or depth in metres as 32FC1."""
-    colour = image.ndim == 3
-    data = (image if colour else np.where(image > 0, image, np.nan).astype("<f4")).tobytes()
+def encode_image(image: Array, millimetres: bool = False) -> Fields:
+    """RGB, or depth in metres."""
+    if image.ndim == 3:
+        encoding, data = "rgb8", image.tobytes()
+    elif millimetres:
+        rounded = np.where(image < 65.535, np.round(1000 * image), 0)
+        encoding, data = "16UC1", rounded.astype("<u2").tobytes()
+    else:
+        encoding, data = "32FC1", np.where(image > 0, image, np.nan).astype("<f4").tobytes()
     return {
         "height": image.shape[0],
         "width": image.shape[1],
-        "encoding": "rgb8" if colour else "32FC1",
+        "encoding": encoding,
         "step": len(data) // len(image),
         "data": data,
     }

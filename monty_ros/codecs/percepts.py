@@ -9,8 +9,8 @@ import numpy as np
 
 from monty_ros.codecs.clouds import Columns, columns_of, encode_cloud, encode_record
 from monty_ros.codecs.headers import Fields
-from monty_ros.cortex.hypotheses import HYPOTHESIS
 from monty_ros.cortex.percepts import KNOCK, PATH, PERCEPT, EmptySpace, Percepts
+from monty_ros.cortex.pool import HYPOTHESIS, LIVING
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
 from monty_ros.senses.vision import MAX_PATCHES, WORTH
@@ -58,7 +58,8 @@ class SentSegment:
         return SentSegment(replace(largest.sent, surface=sent.surface, empty=space))
 
 
-class SentView(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class SentView:
     pose: Array
     segments: list[SentSegment]
 
@@ -115,7 +116,7 @@ class Vote(NamedTuple):
     ballot: int
     voter: int
     names: list[str]  # of each hypothesis's object
-    hypotheses: Array  # HYPOTHESIS, best first, with all their evidence against a stranger
+    hypotheses: Array  # HYPOTHESIS, best first
 
 
 def encode_vote(vote: Vote) -> Fields:
@@ -139,6 +140,8 @@ def decode_vote(columns: Columns) -> Vote:
     for name in "pose", "light", "evidence":
         columns.shaped(name, -1)
     names = [row.tobytes().rstrip(b"\0").decode(errors="replace") for row in columns["name"]]
+    if len(rows) > 1 + LIVING or len(names) != len(rows):
+        raise MontyError(f"a vote is of at most {LIVING} hypotheses, each with a name.")
     return Vote(ballot, voter, names[1:], rows[1:])
 
 

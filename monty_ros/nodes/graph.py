@@ -1,0 +1,185 @@
+"""Which nodes a mode needs, and how each is started. It needs no ROS, and starts nothing."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from monty_ros.codecs.cameras import PRESETS, info_topic
+from monty_ros.components.resources import CONFIG
+from monty_ros.errors import MontyError
+from monty_ros.motor.rig import Rig
+
+TWIN_FRAME = "twin"  # no real robot's, so that percepts of the twin never pass for real ones
+SENSORS = "camera", "finger", "microphone"
+
+# By name: the default, and the description.
+ARGUMENTS = {
+    "mode": ("sim", "sim, or hardware for drivers that are already running. Later: hil, replay."),
+    "model": ("", "The memory's file. By default the twin has its own."),
+    "job": ("", "explore (the default), identify, learn NAME or find NAME."),
+    "robot": ("", "A rig's name or file. By default so101 in sim, and a camera alone otherwise."),
+    "camera": ("", f"The real camera's topic names: {', '.join(PRESETS)}."),
+    "port": ("", "The arm's serial port. There is no serial driver yet."),
+    "finger_port": ("", "The fingertip's serial port. There is no serial driver yet."),
+    "calibration": ("", "A serial arm's calibration file. There is no serial driver yet."),
+    "enable": ("false", "Let real motors move without waiting for monty/enable."),
+    "bag": ("", "The recording for mode:=replay, which does not exist yet."),
+    "learning_modules": ("", "Learning modules in each learning node. One by default."),
+    "share": ("1/1", "K/N: learning node K of N. Past the first, only that node is started."),
+    "split": ("objects", "What learning nodes divide: objects, or sensors, as in camera,finger."),
+    "discovery": ("localhost", "localhost, or subnet to let other hosts see and move the robot."),
+    "namespace": ("", "The namespace of every node."),
+    "params_file": ("", "A YAML file of parameters, like config/ros/params.yaml."),
+    "use_sim_time": ("", "Follow the clock topic. By default, true in sim."),
+    "rviz": ("false", "Start RViz too."),
+}
+
+# All that passes between the nodes and the drivers, or could. In sim, it moves under sim/.
+PRIVATE = (
+    *("/tf", "/tf_static", "/clock", "joint_trajectory", "cmd_vel", "odom", "motor/state"),
+    *("joint_states", "joint_setpoints", "finger/taxels", "finger/guard", "finger/tap"),
+    *("microphone/audio", "microphone/audio_info", *PRESETS["default"]),
+    *map(info_topic, PRESETS["default"]),
+    *(f"alive/{kind}" for kind in ("twin", "vision", "touch", "sound", "motor", "learning")),
+)
+
+
+class Share(NamedTuple):
+    """One learning node's part of the work."""
+
+    number: int  # from 1
+    total: int
+    sensors: tuple[str, ...] = ()  # one for each node, or none if they divide the objects
+
+    @classmethod
+    def parse(cls, share: str, split: str) -> "Share":
+        found = re.fullmatch(r"(\d{1,2})/(\d{1,2})", share)
+        if not (found and 1 <= int(found[1]) <= int(found[2])):
+            raise MontyError(f"A share is K/N, such as 1/2, not {share!r}.")
+        sensors = () if split == "objects" else tuple(split.replace(" ", "").split(","))
+        if sensors and (len(sensors) != int(found[2]) or not {*sensors} <= {*SENSORS[:2]}):
+            raise MontyError(f"A split is objects, or camera or finger for each node: {split!r}.")
+        return cls(int(found[1]), int(found[2]), sensors)
+
+    @property
+    def sensor(self) -> str | None:
+        return self.sensors[self.number - 1] if self.sensors else None
+
+    def names(self, names: list[str]) -> list[str]:
+        return sorted(names) if self.sensors else sorted(names)[self.number - 1 :: self.total]
+
+    def others(self) -> list["Share"]:
+        return [self._replace(number=n) for n in range(1, self.total + 1) if n != self.number]
+
+
+class Process(NamedTuple):
+    name: str
+    arguments: list[str]
+    respawn: bool = True
+
+
+class Graph(NamedTuple):
+    nodes: list[Process]  # of `monty_node`
+    rviz: Process | None
+    environment: dict[str, str]
+
+
+def plan(given: Mapping[str, str]) -> Graph:
+    """The graph for these launch arguments."""
+    settings = _checked(given)
+    sim, share = settings["mode"] == "sim", Share.parse(settings["share"], settings["split"])
+    settings["robot"] = settings["robot"] or ("so101" if sim else "")
+    kinds = _kinds(sim, settings["robot"]) if share.number == 1 else ["voter"]
+    if share.total > 1 and not settings["model"]:
+        raise MontyError("Learning nodes that share the work each need model:=FILE.")
+    enable = _flag(settings, "enable")
+    common = ["--ros-args", "--params-file", str(CONFIG / "ros" / "params.yaml")]
+    if settings["params_file"]:
+        common += "--params-file", str(Path(settings["params_file"]).expanduser())
+    if namespace := settings["namespace"].strip("/"):
+        common += "-r", f"__ns:=/{namespace}"
+    for topic in PRIVATE if sim else ():
+        common += "-r", f"{topic}:=sim/{topic.lstrip('/')}"
+    parameters: dict[str, object] = {
+        name: settings[name]
+        for name in ("robot", "camera", "job", "share", "split")
+        if settings[name]
+    }
+    parameters |= {"simulated": sim, "enable": sim or enable}
+    parameters["peers"] = [kind for kind in kinds if kind != "motor"]
+    if settings["model"]:
+        parameters["model"] = str(Path(settings["model"]).expanduser())
+    if settings["learning_modules"]:
+        parameters["learning_modules"] = int(settings["learning_modules"])
+    if sim:
+        parameters["fixed_frame"] = TWIN_FRAME
+    timed = _flag(settings, "use_sim_time") if settings["use_sim_time"] else sim
+
+    def arguments(kind: str) -> list[str]:
+        own = parameters | {"use_sim_time": timed and kind != "twin"}
+        texts = (f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in own.items())
+        name = ["-r", f"__node:=voter_{share.number}"] if kind == "voter" else []
+        return [*common, *name, *(word for text in texts for word in ("-p", text))]
+
+    # Real motors that were enabled from the start must not come back enabled by themselves.
+    nodes = [Process(k, [k, *arguments(k)], k != "motor" or sim or not enable) for k in kinds]
+    rviz = Process("rviz2", ["-d", str(CONFIG / "ros" / "monty.rviz"), *arguments("rviz2")], False)
+    return Graph(
+        nodes, rviz if _flag(settings, "rviz") else None, _environment(settings["discovery"])
+    )
+
+
+def _kinds(sim: bool, robot: str) -> list[str]:
+    rig = Rig.load(robot) if robot else None
+    if not (rig and rig.urdf):
+        if sim:
+            raise MontyError(f"The twin in ROS needs a rig with a URDF, which {robot} is not.")
+        return ["vision", "learning"]
+    sensors = {"twin": sim, "vision": rig.camera, "touch": rig.finger, "sound": rig.microphone}
+    return [*(kind for kind in sensors if sensors[kind]), "motor", "learning"]
+
+
+def _checked(given: Mapping[str, str]) -> dict[str, str]:
+    if unknown := [name for name in given if name not in ARGUMENTS]:
+        raise MontyError(
+            f"There is no argument {unknown[0]!r}. Choose from {', '.join(ARGUMENTS)}."
+        )
+    settings = {
+        name: given.get(name, "").strip() or usual for name, (usual, _) in ARGUMENTS.items()
+    }
+    if (mode := settings["mode"]) in ("hil", "replay"):
+        raise MontyError(f"mode:={mode} does not exist yet. Use sim or hardware.")
+    if mode not in ("sim", "hardware"):
+        raise MontyError(f"A mode is sim, hil, hardware or replay, not {mode!r}.")
+    for name in "port", "finger_port", "calibration", "bag":
+        if settings[name]:
+            raise MontyError(f"{name} cannot be used. {ARGUMENTS[name][1]}")
+    if settings["camera"] and mode == "sim":
+        raise MontyError("The twin has its own camera. For a real one, add mode:=hardware.")
+    if settings["learning_modules"] and not settings["learning_modules"].isdecimal():
+        raise MontyError(f"learning_modules is a number, not {settings['learning_modules']!r}.")
+    if settings["params_file"] and not Path(settings["params_file"]).expanduser().is_file():
+        raise MontyError(f"There is no params_file at {settings['params_file']}.")
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", settings["namespace"], re.ASCII):
+        raise MontyError(f"A namespace is like robot_1 or lab/arm, not {settings['namespace']!r}.")
+    return settings
+
+
+def _flag(settings: Mapping[str, str], name: str) -> bool:
+    if settings[name].lower() not in ("true", "false"):
+        raise MontyError(f"{name} is true or false, not {settings[name]!r}.")
+    return settings[name].lower() == "true"
+
+
+def _environment(discovery: str) -> dict[str, str]:
+    if discovery not in ("localhost", "subnet"):
+        raise MontyError(f"discovery is localhost or subnet, not {discovery!r}.")
+    local = discovery == "localhost"
+    environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper()}
+    # Humble ignores the range. Later releases obey its switch instead, if they find it set.
+    if os.environ.get("ROS_DISTRO") == "humble" or "ROS_LOCALHOST_ONLY" in os.environ:
+        environment["ROS_LOCALHOST_ONLY"] = str(int(local))
+    return environment | ({"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""} if local else {})
