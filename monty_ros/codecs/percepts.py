@@ -1,11 +1,13 @@
 """Percepts and votes as clouds, and views as the learning node rebuilds them from percepts."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from monty_ros.codecs.clouds import Columns, columns_of, encode_cloud, encode_record
 from monty_ros.codecs.headers import Fields
@@ -16,6 +18,7 @@ from monty_ros.geometry import Array
 from monty_ros.senses.vision import MAX_PATCHES, WORTH
 
 MAX_BATCHES = 1000
+MAX_PIXELS = 200_000_000  # of all their empty space
 FARTHEST = 1e5  # metres from the fixed frame's origin
 _NO_SPACE = EmptySpace(np.empty((0, 0), np.float32), np.zeros(4), np.zeros((4, 4)), 0, 0)
 _MEASURED = "location", "normal", "location_noise", "normal_noise", "weight"  # never absent
@@ -153,29 +156,54 @@ def _surface(columns: Columns, prefix: str = "") -> Array:
 
 
 def _spaces(batches: Sequence[Percepts]) -> dict[str, Array]:
+    """A frame's segments have much the same depth. So each size of it is sent once, with edits."""
     spaces = [batch.empty or _NO_SPACE for batch in batches]
+    firsts: dict[tuple[int, ...], Array] = {}
+    edits = [np.flatnonzero(s.depth != firsts.setdefault(s.depth.shape, s.depth)) for s in spaces]
+    edited = [space.depth.ravel()[at] for space, at in zip(spaces, edits, strict=True)]
     return {
         "percepts": np.array([len(batch.surface) for batch in batches]),
         "light_noise": np.array([batch.light_noise for batch in batches]),
         "shape": np.array([space.depth.shape for space in spaces]),
-        "depth": np.concatenate([s.depth.ravel() for s in (_NO_SPACE, *spaces)], dtype="f4"),
+        "depth": _joined([*firsts.values()], "f4"),
+        "edits": np.array([len(at) for at in edits]),
+        "edit_pixel": _joined(edits, "u4"),
+        "edit_depth": _joined(edited, "f4"),
     } | {name: np.array([getattr(s, name) for s in spaces]) for name in EmptySpace._fields[1:]}
 
 
 def _batches(surface: Array, columns: Columns) -> list[Percepts]:
-    counts, depth = columns.shaped("percepts", -1).astype(int), columns["depth"].ravel()
-    n = len(counts)
-    shapes = columns.shaped("shape", n, 2).astype(int)
-    sizes = shapes.prod(axis=1)
-    fits = counts.sum() == len(surface) and sizes.sum() == len(depth)
-    if not fits or n > MAX_BATCHES or (shapes < 0).any() or (counts < 0).any():
-        raise MontyError("the percepts and their empty space do not match.")
+    parts = _parted(surface, columns.shaped("percepts", -1))
+    n = len(parts)
+    sides = columns.shaped("shape", n, 2).astype(int)
+    shapes = [(height, width) for height, width in sides.tolist()]
+    if n > MAX_BATCHES or (sides < 0).any() or sum(map(math.prod, shapes)) > MAX_PIXELS:
+        raise MontyError(f"a view has at most {MAX_BATCHES} segments, and {MAX_PIXELS} pixels.")
+    sizes = {shape: math.prod(shape) for shape in shapes}
+    firsts = dict(zip(sizes, _parted(columns["depth"].ravel(), [*sizes.values()]), strict=True))
+    edits = columns.shaped("edits", n)
+    spots, values = (_parted(columns[name].ravel(), edits) for name in ("edit_pixel", "edit_depth"))
     lights, pixels, worths = (columns.shaped(k, n) for k in ("light_noise", "pixels", "worth"))
     lenses, poses = columns.shaped("intrinsics", n, 4), columns.shaped("pose", n, 4, 4)
-    parts = np.split(surface, counts.cumsum())
-    images = np.split(depth.astype(np.float32, copy=False), sizes.cumsum())
     batches = []
-    for i in range(n):
-        space = EmptySpace(images[i].reshape(shapes[i]), lenses[i], poses[i], pixels[i], worths[i])
-        batches.append(Percepts(parts[i], empty=space if sizes[i] else None, light_noise=lights[i]))
+    for i, shape in enumerate(shapes):
+        depth = firsts[shape].astype(np.float32)
+        if spots[i].dtype.kind != "u" or (spots[i] >= len(depth)).any():
+            raise MontyError("an edit lies outside its empty space.")
+        depth[spots[i]] = values[i]
+        space = EmptySpace(depth.reshape(shape), lenses[i], poses[i], pixels[i], worths[i])
+        batches.append(
+            Percepts(parts[i], empty=space if len(depth) else None, light_noise=lights[i])
+        )
     return batches
+
+
+def _joined(arrays: Sequence[Array], kind: str) -> Array:
+    return np.concatenate([[], *(each.ravel() for each in arrays)], dtype=kind, casting="unsafe")
+
+
+def _parted(whole: Array, sizes: ArrayLike) -> list[Array]:
+    counts = np.asarray(sizes, int)
+    if counts.sum() != len(whole) or (counts < 0).any():
+        raise MontyError("the percepts and their empty space do not match.")
+    return np.split(whole, counts.cumsum())[:-1]
