@@ -56,6 +56,8 @@ class AI(Mind):
         return self._agents or self._every_sense
 
     def add_agents(self: Self, *agents: Agent) -> Self:
+        if others := [agent for agent in agents if not isinstance(agent, Agent)]:
+            raise MontyError(f"An agent is such as EyeAgent(), not {others[0]!r}.")
         self._agents += agents
         self._wired = self._job = None
         return self
@@ -116,7 +118,9 @@ class AI(Mind):
 
     def start(self: Self, job: str) -> Self:
         """Begin a job in place of the present one: explore, identify, learn NAME or find NAME."""
-        self._job, self._latest = self._ready()[1].start(job), NOTHING
+        motor, jobs = self._ready()
+        jobs = Jobs(self, jobs.pilot)  # things may have changed, so nothing counts as explored
+        self._job, self._latest, self._wired = jobs.start(str(job)), NOTHING, (motor, jobs)
         return self
 
     def run(self, job: str | None = None, seconds: float | None = None) -> Result | None:

@@ -14,6 +14,7 @@ from monty_ros.bodies.recordings.inputs import Input, Kind, find_inputs, name_in
 from monty_ros.components.settings import config, data_directory
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.errors import MontyError
+from monty_ros.geometry import invert
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
 
@@ -67,7 +68,7 @@ def recognize(
             yield from _recognize_scene(ai, each, masks, progress)
         else:
             percepts = _read(each, units)
-            result = ai.recognize(_felt(percepts) if each.kind is Kind.MESH else percepts)
+            result = (_recognize_mesh if each.kind is Kind.MESH else AI.recognize)(ai, percepts)
             yield replace(result, source=each.source)
 
 
@@ -82,12 +83,21 @@ def _recognize_scene(ai: AI, scene: Input, masks: bool, progress: Progress) -> I
                 yield replace(action, source=scene.source, frame=frame, frame_id=reading.frame_id)
 
 
-def _felt(scan: Percepts) -> Percepts:
-    """A scan comes in raster order with no noise, so its first percepts would say little."""
+def _recognize_mesh(ai: AI, scan: Percepts) -> Result:
+    """A scan comes in raster order with no noise, so it is felt here and there instead."""
     percepts = scan[np.random.default_rng(0).permutation(len(scan))[:MESH_PERCEPTS]]
     for name, noise in MESH_NOISE.items():
         percepts.surface[name] = noise
-    return percepts
+    result = ai.recognize(percepts)
+    if result.object is None or result.pose is None:
+        return result
+    # A mesh is whole, so it is not something that it merely fits a part of.
+    model = ai.memory[result.object]
+    size = np.ptp(scan.moved(invert(result.pose)).surface["location"], axis=0)
+    slack = 1.5 * model.spacing + MESH_NOISE["location_noise"]
+    if np.abs(size - np.ptp(model.points["location"], axis=0)).max() < slack:
+        return result
+    return Result(None, result.confidence, steps=result.steps, cpu_seconds=result.cpu_seconds)
 
 
 def _read(found: Input, units: str | None) -> Percepts:

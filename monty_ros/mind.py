@@ -12,8 +12,9 @@ from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.cortex.pairs import build_pairs
 from monty_ros.cortex.percepts import Percepts
-from monty_ros.cortex.trail import MAX_IN_VIEW, MAX_VIEWS
+from monty_ros.cortex.registration import register
 from monty_ros.cortex.voting import learning_modules
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, invert, make_pose, orientation_of
@@ -21,6 +22,7 @@ from monty_ros.names import check_name
 from monty_ros.observation import Observation
 
 MAX_MODULES = 1000
+MAX_STEPS = 5000  # of one recognition; a longer series of percepts is thinned
 
 
 class Mind:
@@ -41,7 +43,8 @@ class Mind:
         module, start = self.attend(), time.process_time()
         if len(percepts.knocks):
             module.step(Percepts(knocks=percepts.knocks))
-        for i in range(len(percepts.surface)):
+        count = len(percepts.surface)
+        for i in range(0, count, 1 + count // MAX_STEPS):
             module.step(percepts[i : i + 1])
             if module.sure:
                 break
@@ -67,10 +70,15 @@ class Mind:
         name = check_name(name)
         if not len(percepts):
             raise MontyError(f"There is nothing to learn {name!r} from.")
-        known = self.memory.get(name, ObjectModel())
-        self.memory[name] = (known.without_shape() if len(percepts.surface) else known).extended(
-            percepts
-        )
+        if not all(np.isfinite(percepts.surface[field]).all() for field in ("location", "normal")):
+            raise MontyError(f"{name!r} has a percept with no location, or a normal of length 0.")
+        model = self.memory.get(name, ObjectModel())
+        model = (model.without_shape() if len(percepts.surface) else model).extended(percepts)
+        if len(percepts.surface) and not len(build_pairs(model.table()).entries):
+            raise MontyError(
+                f"{name!r} is too small or too large: teach things 1 cm to 10 m across."
+            )
+        self.memory[name] = model
 
     def learn_in_place(self, name: str, sensed: Sequence[Percepts]) -> Array:
         """From percepts in the fixed frame. Returns the object's pose there.
@@ -79,7 +87,7 @@ class Mind:
         frame with the fixed frame's axes, centred under the object.
         """
         percepts = Percepts.join(sensed)
-        if name in self.memory and (pose := self._register(name, sensed)) is not None:
+        if name in self.memory and (pose := register(self.memory[name], sensed)) is not None:
             self.memory[name] = self.memory[name].extended(percepts.moved(invert(pose)))
             return pose
         low, high = np.percentile(percepts.surface["location"], [0.1, 99.9], axis=0)
@@ -105,10 +113,3 @@ class Mind:
             cure = f"Did you mean {near[0]!r}?" if near else "Learn it first."
             raise MontyError(f"The memory has no object named {name!r}. {cure}")
         return name
-
-    def _register(self, name: str, sensed: Sequence[Percepts]) -> Array | None:
-        module = LearningModule(Memory({name: self.memory[name]}).index)
-        views = [percepts for percepts in sensed if percepts.empty]
-        for view in views[:: -(-len(views) // MAX_VIEWS) or 1]:
-            module.step(view[:: 1 + len(view) // MAX_IN_VIEW])
-        return module.belief().pose

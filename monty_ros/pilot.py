@@ -14,7 +14,7 @@ from monty_ros.cortex.focus import Focus
 from monty_ros.cortex.goals import Goal, Sense
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.percepts import Percepts
-from monty_ros.cortex.policy import DIRECTIONS, RISE, Policy
+from monty_ros.cortex.policy import DIRECTIONS, RISE, Means, Policy
 from monty_ros.geometry import Array, invert, transform, unit
 from monty_ros.motor.planner import LOOK_RANGE
 from monty_ros.motor.rig import CameraMount, Rig
@@ -137,7 +137,7 @@ class Pilot:
         used: Counter[Sense] = Counter()
         while not module.sure:
             senses = {sense for sense in self.senses if used[sense] < self.policy.patience[sense]}
-            goals = self.policy.to_recognise(module, focus, senses, self._range(focus))
+            goals = self.policy.to_recognise(module, focus, self._means(focus, senses))
             if not (done := (yield from self.go(self._level(goals)))):
                 return
             outcome, contacts = done
@@ -161,22 +161,28 @@ class Pilot:
         focus.looks.clear()
         sensed += self._learn_view(focus)
         for _ in range(STUDY_LOOKS):
-            goals = self.policy.to_learn(focus, self._range(focus))
+            goals = self.policy.to_learn(focus, self._means(focus, self.senses))
             if not (done := (yield from self.go(self._level(goals)))):
                 break
             focus.note(done[0].goal)
             sensed += self._learn_view(focus)
         seen = Percepts.join(sensed).surface
         for _ in range(DRIVEN_TAPS if self.motor.rig.base else STUDY_TAPS):
-            goals = self.policy.to_tap(seen, focus, self.motor.base[:3, 3])
+            goals = self.policy.to_tap(seen, focus, self._means(focus, self.senses))
             if not (done := (yield from self.go(goals))):
                 break
             focus.note(done[0].goal)
             sensed += done[1]
         return [percepts for percepts in sensed if len(percepts)]
 
+    def _means(self, focus: Focus, senses: set[Sense]) -> Means:
+        return Means(senses, self._range(focus), self.motor.base[:3, 3])
+
     def _learn_view(self, focus: Focus) -> list[Percepts]:
-        return [segment.percepts(STUDY_PATCHES) for segment in self._segments(focus)]
+        """Its percepts, less those on outlines and other places where the depth is doubtful."""
+        views = [segment.percepts(STUDY_PATCHES) for segment in self._segments(focus)]
+        noises = [view.surface["normal_noise"] for view in views]
+        return [v[n <= 1.6 * np.median(n)] for v, n in zip(views, noises, strict=True) if len(v)]
 
     def _level(self, goals: list[Goal]) -> list[Goal]:
         """A robot that drives chooses the side that it looks from, but not the height."""

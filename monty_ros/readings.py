@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
 
 
@@ -34,6 +35,27 @@ class CameraReading(Reading):
     intrinsics: Intrinsics
     masks: tuple[Array, ...] | None = None  # (H, W) bool, one an object, where the user has them
     sensor: str = "camera"
+
+    def check(self) -> None:
+        """Refuse a frame that would be misread, such as one with depth in whole millimetres."""
+        depth, rgb, (fx, fy, *_) = np.asarray(self.depth), self.rgb, self.intrinsics
+        turn = np.asarray(self.pose)[..., :3, :3]
+        needs = {
+            "depth as (H, W) floats, in metres": depth.ndim == 2
+            and depth.size > 0
+            and depth.dtype.kind == "f",
+            "rgb as (H, W, 3) uint8, the size of its depth, or None": rgb is None
+            or (rgb.dtype == np.uint8 and rgb.shape in ((*depth.shape, 3), (*depth.shape, 4))),
+            "masks the size of its depth": all(m.shape == depth.shape for m in self.masks or ()),
+            "finite intrinsics, with fx and fy above 0": np.isfinite(self.intrinsics).all()
+            and min(fx, fy) > 0,
+            "a rigid 4x4 pose": np.shape(self.pose) == (4, 4)
+            and np.isfinite(self.pose).all()
+            and np.allclose(turn @ turn.T, np.eye(3), atol=1e-3),
+        }
+        for need, met in needs.items():
+            if not met:
+                raise MontyError(f"A camera reading needs {need}.")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

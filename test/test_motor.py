@@ -125,18 +125,6 @@ def test_a_missed_touch_comes_back_along_its_line():
         assert apart.max() < 0.001
 
 
-def test_a_parked_arm_leaves_room_for_a_tall_thing():
-    operator, env = start(eye=False)
-    outcome = operator.pursue(Goal("touch", CENTRE + 0.05 * UP, UP, 0.02))
-    box = env.add_object("cereal_box", CENTRE, fixed=True).objects["cereal_box"]
-    assert box.contacts(operator.body.body)
-    env.remove_object("cereal_box")
-    assert operator.motor.park() and not operator.motor.park()
-    assert operator.finish() is outcome
-    box = env.add_object("cereal_box", CENTRE, fixed=True).objects["cereal_box"]
-    assert not box.contacts(operator.body.body, 0.01)
-
-
 def test_a_tap_is_heard():
     operator, _ = start(objects=[("jar", CENTRE)])
     peaks = []

@@ -1,4 +1,4 @@
-"""`monty bench`. A subcommand hands `report` a benchmark that returns a dataclass."""
+"""`monty bench`. A subcommand hands `report` a benchmark that returns dataclasses."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -18,13 +18,16 @@ Meshes = Annotated[
     Path | None, Argument(metavar="[MESH_FOLDER]", help="By default, the built-in objects.")
 ]
 Skip = Annotated[list[str] | None, Option(metavar="NAME", help="Do without this object.")]
+Episodes = Annotated[int, Option(min=1, max=1000, help="Meetings with each object.")]
+Only = Annotated[list[str] | None, Option(metavar="NAME", help="Use only these objects.")]
 
 app = Typer()
 
 
 def report(benchmark: Callable[["Progress"], Any], as_json: bool) -> None:
     with working() as progress:
-        figures = asdict(benchmark(progress))
+        found = benchmark(progress)
+    figures = {k: asdict(v) for k, v in found.items()} if isinstance(found, dict) else asdict(found)
     (say_json if as_json else say_figures)(figures)
 
 
@@ -120,3 +123,40 @@ def reach(
     from monty_ros.evaluation.reach import reach
 
     report(lambda _: reach(robot, goals, seed), as_json)
+
+
+def _in_twin(name: str, summary: str) -> None:
+    """Add the subcommand for a benchmark of `twin_bench` that takes meshes."""
+
+    @app.command(name, help=f"{summary}\n\nExample: monty bench {name} scans/ --seed 1")
+    def command(
+        meshes: Meshes = None,
+        episodes: Episodes = 3,
+        only: Only = None,
+        skip: Skip = None,
+        seed: Seed = 0,
+        as_json: Json = False,
+    ) -> None:
+        from monty_ros.evaluation import twin_bench
+        from monty_ros.evaluation.bench import find_meshes
+
+        found = find_meshes(meshes, skip or (), only or ())
+        benchmark = getattr(twin_bench, f"bench_{name}")
+        report(lambda progress: benchmark(found, seed, episodes, progress), as_json)
+
+
+_in_twin("eye", "Learn objects by looking, and meet them in new resting poses.")
+_in_twin("finger", "Recognise by touch, in the dark, what the eye has learned.")
+_in_twin("policy", "Count the movements of the policy, and of a random one.")
+_in_twin("voting", "Compare five learning modules with one.")
+
+
+@app.command()
+def ear(episodes: Episodes = 5, seed: Seed = 0, as_json: Json = False) -> None:
+    """Tell apart one mug in four materials that look alike.
+
+    Example: monty bench ear --episodes 2
+    """
+    from monty_ros.evaluation.twin_bench import bench_ear
+
+    report(lambda progress: bench_ear(seed, episodes, progress), as_json)

@@ -29,8 +29,10 @@ SCRAP = -4.0  # nats a percept, for a scrap of nothing
 OUTLINE_POINTS = 300
 CLEARANCE = 0.008  # metres by which a camera must have seen past a point
 
-PASSED_THROUGH = -6.0  # nats, for a finger's path that the model would have stopped
+PASSED = 0.3  # nats, for a finger's path that the model leaves free
+PASSED_THROUGH = -6.0  # and for one that it would have stopped
 GIVE = 0.002  # metres by which a path or a support may seem to cut into a model
+RESTING = 2.0  # nats, for a pose that fits the touches and also rests on the support
 SUNK = -12.0  # nats at most, for a model that is in its support
 AFLOAT = -5.0  # likewise, for one that hangs over it
 
@@ -39,7 +41,9 @@ AFLOAT = -5.0  # likewise, for one that hangs over it
 def empty_evidence(tables: Tables, trail: Sensed, model: Record, pose: Rigid) -> float:
     total = _view_evidence(tables, trail, model, pose)
     if len(trail.paths):
-        total += support_evidence(tables, model, pose, trail.paths[-1].support, OUTLINE_POINTS)
+        total += RESTING + support_evidence(
+            tables, model, pose, trail.paths[-1].support, OUTLINE_POINTS
+        )
     for i in range(len(trail.paths)):
         total += _path_evidence(tables, model, pose, trail.paths[i])
     return total
@@ -88,7 +92,7 @@ def _path_evidence(tables: Tables, model: Record, pose: Rigid, path: Record) -> 
             height = dot(offset, vector(point.normal))
             aside = max(math.sqrt(max(square(offset) - height**2, 0.0)) - 0.7 * model.spacing, 0.0)
             deepest = max(deepest, path.radius - math.hypot(max(height, 0.0), aside))
-    return PASSED_THROUGH * min(max(deepest / GIVE - 0.7, 0.0), 1.0)
+    return PASSED + (PASSED_THROUGH - PASSED) * min(max(deepest / GIVE - 0.7, 0.0), 1.0)
 
 
 @lean

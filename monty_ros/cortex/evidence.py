@@ -10,7 +10,7 @@ from typing import NamedTuple
 from monty_ros.cortex.emptiness import empty_evidence
 from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, NORMAL, TINT
 from monty_ros.cortex.jit import inline, kernel, lean, variable
-from monty_ros.cortex.tables import Tables, nearest
+from monty_ros.cortex.tables import Tables, nearest, outside
 from monty_ros.cortex.trail import Sensed
 from monty_ros.cortex.vectors import (
     Record,
@@ -19,7 +19,6 @@ from monty_ros.cortex.vectors import (
     carry,
     dot,
     rotate,
-    scale,
     square,
     sub,
     vector,
@@ -129,10 +128,7 @@ def slack(model: Record, percept: Record) -> float:
 @inline
 def _unseen(model: Record, location: Vector, normal: Vector) -> bool:
     """Could this be on the side that the model was never shown, such as its underside?"""
-    if dot(normal, vector(model.opening)) < 0.5:
-        return False
-    x, y, z = scale(sub(location, vector(model.origin)), 0.25 / model.spacing)
-    return bool(0 < x < model.shape[0] and 0 < y < model.shape[1] and 0 < z < model.shape[2])
+    return dot(normal, vector(model.opening)) > 0.5 and outside(model, location) < 2 * model.reach
 
 
 @lean

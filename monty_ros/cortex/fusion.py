@@ -21,7 +21,9 @@ HEIGHT, NORMAL, TINT, LIGHTNESS = range(4)
 
 POINTS = 3000  # what a model aims at
 MAX_POINTS = 8000
+MAX_CELLS = 512  # across a model, which bounds the size of its table
 MIN_SPACING = 0.002  # metres; no sensor of ours resolves less
+STRAY = 0.15  # of the usual weight, under which a point is taken for noise
 FILL = 0.7  # the surface in an occupied voxel, on average, in voxel faces
 
 
@@ -34,19 +36,22 @@ def as_points(percepts: Array) -> Array:
 
 def fuse(samples: Array) -> tuple[Array, float]:
     """Average samples by voxel and facing. Returns the points, shuffled, and the voxel's size."""
-    coarse = max(_extent(samples) / 24, MIN_SPACING)
+    extent = _extent(samples)
+    least = max(extent / (MAX_CELLS - 1), MIN_SPACING)
+    coarse = max(extent / 24, least)
     area = _cells(samples, coarse)[1] * coarse**2
-    spacing = max(math.sqrt(area / min(POINTS, len(samples))), MIN_SPACING)
+    spacing = max(math.sqrt(area / min(POINTS, len(samples))), least)
     cell_of, count = _cells(samples, spacing)
     if count < 0.8 * min(POINTS, len(samples) / 3):  # thin parts have less surface than it seemed
-        spacing = max(spacing * count / POINTS, MIN_SPACING)
+        spacing = max(spacing * count / POINTS, least)
         cell_of, count = _cells(samples, spacing)
     while count > MAX_POINTS:  # foliage, say, has far more surface than a coarse grid shows
         spacing *= 1.25
         cell_of, count = _cells(samples, spacing)
     # Shuffled, the first few points are a fair sample of the whole surface.
     order = np.random.default_rng(0).permutation(count)
-    return _average(samples, order[cell_of], np.zeros(count, POINT)), spacing
+    points = _average(samples, order[cell_of], np.zeros(count, POINT))
+    return points[points["weight"] >= STRAY * np.median(points["weight"])], spacing
 
 
 @lean

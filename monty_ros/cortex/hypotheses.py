@@ -21,7 +21,7 @@ BIRTH_TURN = 0.25  # radians that a newborn's pose may be out
 PROMISE = 0.5  # nats a percept that a newborn may yet gain from the whole trail
 POLISH_SAMPLE = 100
 POLISH_STEPS = 2
-CHALLENGED = 2  # objects
+CHALLENGED = 2  # objects, or twice as many if they fit
 NUDGED = 4  # hypotheses
 SWEEP_TURNS = 16
 SWEEP_BIRTHS = 100  # for each object
@@ -82,7 +82,7 @@ def challenge(tables: Tables, trail: Sensed, living: Array, nudges: int) -> Arra
     """Try the leading objects in every pose that has nearly the same shape, then fine-tune."""
     pool, challenged = open_pool(living), [-1]
     for row in living:
-        if row.object in challenged or len(challenged) > CHALLENGED:
+        if row.object in challenged or len(challenged) > CHALLENGED * (1 + (row.evidence > 0)):
             continue
         challenged.append(row.object)
         leader, model = load(row), tables.objects[row.object]

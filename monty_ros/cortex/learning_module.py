@@ -3,12 +3,12 @@
 import numpy as np
 
 from monty_ros.cortex.belief import Belief, believe
+from monty_ros.cortex.likeness import CONFLICT, look_alike, looks_different
 from monty_ros.cortex.memory import Index
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.cortex.pool import NOTHING, load
 from monty_ros.cortex.refinement import pose_noise
 from monty_ros.cortex.search import Search
-from monty_ros.cortex.symmetry import looks_different
 from monty_ros.cortex.trail import Trail
 from monty_ros.cortex.vectors import as_matrix
 
@@ -24,7 +24,7 @@ UNKNOWN_VIEWS = 3  # which will do, of something too small to give that weight
 
 STRANGER = 3.0  # nats that a known object pays for the choice of its pose
 STRANGER_IN_VIEW = 8.0  # more, as a camera also chooses among the many things in a room
-LOOK_ALIKE = 0.3  # nats of lead, for each percept seen, that tell nothing
+LOOK_ALIKE = 0.2  # nats of lead, for each percept seen, that tell nothing
 LEAST_PERCEPTS = 3  # that fix a pose
 GROWTH = 0.08  # the share by which a trail must grow to be worth another thought
 
@@ -75,6 +75,8 @@ class LearningModule:
         """The best answer on what has been sensed so far, whether or not it is `sure`."""
         if self._fresh:
             self.think()
+        if not self.material.any() and (len(self.trail) < LEAST_PERCEPTS or self.trail.is_flat):
+            return Belief()  # too little to tell anything from
         self._double_check()
         belief = believe(self.index.names, self.evidence())
         if belief.object is None or not len(self.living):
@@ -88,10 +90,28 @@ class LearningModule:
             return np.where(self.index.materials.heard, self.material, -np.inf)
         shape = np.full(len(self.index.names), -np.inf)
         shape[self.living["object"][::-1]] = self.living["evidence"][::-1]  # the best goes last
-        # Two models of one thing differ by the light and the noise that each was learned in.
-        doubt = LOOK_ALIKE * self.trail.seen_weight
-        shape = np.minimum(shape + doubt, shape.max(initial=-np.inf))
-        return shape - (STRANGER_IN_VIEW if doubt else STRANGER) + self.material
+        if not (seen := self.trail.seen_weight):
+            return shape - STRANGER + self.material
+        # Two models of one thing differ by the light, the noise and the sides they were learned in.
+        lead = shape.max(initial=-np.inf)
+        shape[self._look_alikes()] = lead
+        return np.minimum(shape + LOOK_ALIKE * seen, lead) - STRANGER_IN_VIEW + self.material
+
+    def _look_alikes(self) -> list[int]:
+        """The objects that the eye cannot tell from the leader."""
+        if not (self._search and len(self.living)):
+            return []
+        leader, tables = load(self.living[0]), self._search.tables
+        rivals = self.living[self.living["object"] != leader.object]
+        rivals = rivals[rivals["evidence"] > 0]
+        # Where a tap could settle it, the eye's word counts for less.
+        heard = self.index.materials.heard
+        conflicts = CONFLICT * np.where(heard[rivals["object"]] & heard[leader.object], 3, 1)
+        return [
+            row["object"]
+            for row, conflict in zip(rivals, conflicts, strict=True)
+            if look_alike(tables, leader, load(row), conflict)
+        ]
 
     def _poses_of(self, number: int) -> Array:
         return self.living[self.living["object"] == number]
@@ -106,7 +126,7 @@ class LearningModule:
             return False
         tables, poses = self._search.tables, self._poses_of(int(evidence.argmax()))
         leader = load(poses[0])
-        if pose_noise(tables, trail, leader) > POSE_NOISE:
+        if pose_noise(tables, trail, leader) > POSE_NOISE or self.trail.is_flat:
             return False
         rivals = poses[1:][poses["evidence"][1:] > leader.evidence - POSE_LEAD]
         return not any(looks_different(tables, leader, load(rival)) for rival in rivals)

@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from monty_ros.cortex.fusion import MAX_POINTS, MIN_SPACING, POINT, as_points, fuse
+from monty_ros.cortex.fusion import MAX_CELLS, MAX_POINTS, MIN_SPACING, POINT, as_points, fuse
 from monty_ros.cortex.percepts import KNOCK, Array, Percepts
 from monty_ros.cortex.symmetry import MAX_TURNS, find_turns, name_symmetry
 from monty_ros.cortex.tables import Tables, build_table
 
-MAX_CELLS = 512  # across a model, which bounds the size of its table
 MAX_CONTACTS = 64  # knocks, and touches; the newest are kept
 
 TURN = np.dtype(
@@ -58,7 +57,7 @@ class ObjectModel:
 
     @cached_property
     def symmetry(self) -> str:
-        return name_symmetry(self.turns["pose"][self.turns["exact"] > 0])
+        return name_symmetry(self.turns["pose"], self.turns["exact"] > 0)
 
     def table(self) -> Tables:
         table = build_table(self.points, self.spacing)
@@ -97,10 +96,12 @@ class ObjectModel:
             and (np.abs(location) < 1e6 * self.spacing).all()
             and (np.abs(location - location[:1]) < MAX_CELLS * self.spacing).all()
             and (np.abs(np.square(points["normal"]).sum(1) - 1) < 1e-3).all()
-            and not (np.isinf(points["colour"]).any() or np.isinf(self.knocks["sound"]).any())
-            and (np.abs(points["spread"]) < 1e6).all()
-            and (points["weight"] > 0).all()
-            and (self.stiffness > 0).all()
+            and not (np.abs(points["colour"]) > 100).any()
+            and not np.isinf(self.knocks["sound"]).any()
+            and ((points["spread"] > -1e-3) & (points["spread"] < 1e6)).all()
+            and ((points["weight"] > 0) & np.isfinite(points["weight"])).all()
+            and ((self.stiffness > 0) & np.isfinite(self.stiffness)).all()
+            and (np.abs(self.turns["pose"][:, :3]) < 1.001).all()
             and np.isfinite(self.turns["pose"]).all()
         )
 

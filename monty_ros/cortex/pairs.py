@@ -9,6 +9,7 @@ size of the memory nor how much of it is flat.
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ def build_pairs(table: Tables) -> Pairs:
 
 
 def join_pairs(parts: Sequence[Pairs]) -> Pairs:
-    starts: Array = np.sum([part.starts for part in parts], axis=0, dtype=np.int32)
+    starts = reduce(np.add, (part.starts for part in parts))
     entries, colours = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint16)
     keys = np.vstack([part.keys for part in parts])
     joined = Pairs(starts, entries, colours, keys, np.concatenate([p.key_counts for p in parts]))

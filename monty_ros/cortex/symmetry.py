@@ -5,26 +5,22 @@ import math
 import numpy as np
 
 from monty_ros.cortex.evidence import Hypothesis
-from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, NORMAL, TINT, differences
+from monty_ros.cortex.fusion import NORMAL
 from monty_ros.cortex.jit import kernel, lean, variable
+from monty_ros.cortex.likeness import mismatch
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.cortex.refinement import Play, refine
-from monty_ros.cortex.tables import Tables, nearest
+from monty_ros.cortex.tables import Tables
 from monty_ros.cortex.trail import Sensed, Trail
 from monty_ros.cortex.vectors import (
     ZERO,
-    Record,
     Rigid,
     carry,
     compose,
     dot,
     invert,
-    put,
     put_rigid,
     rigid,
-    rotate,
-    square,
-    sub,
     surface_frame,
     vector,
 )
@@ -32,10 +28,9 @@ from monty_ros.cortex.vectors import (
 MAX_TURNS = 96
 NEARLY = 0.25  # the share of a surface that a turn may move off the shape and still be worth trying
 EXACTLY = 0.04  # the share that may differ, in shape or colour, between poses that count as one
-RIVAL = 0.13  # likewise, between poses that a noisy trail must tell apart
-SURVEY = 160  # points that these shares are measured on
+MOST_DISCRETE = 24  # a cube's turns; a shape with more is round
+DISTINCT = 0.7  # radians between the poses of a discrete symmetry
 APART = 0.13  # radians between turns
-TOLERANCE = 0.002  # metres that two surfaces may be apart and count as one
 
 
 def find_turns(table: Tables) -> tuple[Array, Array]:
@@ -54,71 +49,25 @@ def find_turns(table: Tables) -> tuple[Array, Array]:
     return turns, _exact(table, turns)
 
 
-def name_symmetry(symmetries: Array) -> str:
-    """From the true symmetries: none, 2-fold and the like, axial or spherical."""
-    if len(symmetries) == 0:
-        return "none"
-    rotations = symmetries[:, :3].astype(float)
-    axes = np.linalg.svd(rotations - np.eye(3))[2][:, 2]
-    if (np.abs(axes @ axes.T) > 0.98).sum(1).max() >= 12:
-        return "axial"
-    return "spherical" if len(symmetries) >= 60 else f"{len(symmetries) + 1}-fold"
-
-
-@lean
-def mismatch(tables: Tables, number: int, move: Rigid) -> tuple[float, float]:
-    """The share of an object's surface that a move changes in shape, and in shape or colour."""
-    model = tables.objects[number]
-    count = min(model.points, SURVEY)
-    shape = either = 0
-    for i in range(model.first_point, model.first_point + count):
-        moved, recoloured = _differs(tables, tables.points[i], model, move)
-        shape += moved
-        either += moved or recoloured
-    return shape / count, either / count
-
-
-@kernel
-def looks_different(tables: Tables, guess: Hypothesis, rival: Hypothesis) -> bool:
-    """Are two poses of one object further apart than its symmetry allows?"""
-    return mismatch(tables, guess.object, compose(rival.pose, invert(guess.pose)))[1] > RIVAL
-
-
-@kernel
-def disagreement(
-    tables: Tables, guess: Hypothesis, rival: Hypothesis
-) -> tuple[Array, Array, Array, Array]:
-    """Locations and normals on one hypothesis, in the fixed frame, and whether another differs
-    there: in shape, and in shape or colour."""
-    model, back = tables.objects[guess.object], invert(guess.pose)
-    count, move = min(model.points, 2 * SURVEY), compose(rival.pose, back)
-    location, normal = np.empty((count, 3)), np.empty((count, 3))
-    shape, either = np.empty(count), np.empty(count)
-    for i, point in enumerate(tables.points[model.first_point : model.first_point + count]):
-        put(location[i], carry(back, vector(point.location)))
-        put(normal[i], rotate(back, vector(point.normal)))
-        moved, recoloured = _differs(tables, point, tables.objects[rival.object], move)
-        shape[i], either[i] = moved, moved or recoloured
-    return location, normal, shape, either
-
-
-@lean
-def _differs(tables: Tables, point: Record, model: Record, move: Rigid) -> tuple[bool, bool]:
-    """Whether a model has another shape, and another colour, where a move takes a point."""
-    location, normal = carry(move, vector(point.location)), rotate(move, vector(point.normal))
-    found = nearest(tables, model, location, normal)
-    if found < 0:
-        return True, True
-    other = tables.points[found]
-    offset, spread = sub(location, vector(other.location)), other.spread
-    allowed = TOLERANCE**2 + 4 * spread[HEIGHT] + (model.spacing / 4) ** 2
-    moved = dot(offset, vector(other.normal)) ** 2 > allowed
-    moved |= square(offset) > allowed + 4 * model.spacing**2
-    moved |= 1 - dot(normal, vector(other.normal)) > 0.1 + 4 * spread[NORMAL]
-    change = differences(point, other)
-    tinted = change[TINT] > 0.15**2 + 2 * (spread[TINT] + point.spread[TINT])
-    shaded = change[LIGHTNESS] > 0.4**2 + 2 * (spread[LIGHTNESS] + point.spread[LIGHTNESS])
-    return moved, tinted or shaded
+def name_symmetry(turns: Array, exact: Array) -> str:
+    """One of none, 2-fold and the like (the poses that look the same), axial or spherical."""
+    rotations = turns[:, :3].astype(float)
+    if len(turns) > MOST_DISCRETE:
+        axes = np.linalg.svd(rotations - np.eye(3))[2][:, 2]
+        coaxial = np.abs(axes @ axes.T) > 0.97
+        spins = coaxial[coaxial.sum(1).argmax()]
+        if spins.mean() < 0.25 and exact.mean() > 0.5:
+            return "spherical"
+        if spins.mean() >= 0.25 and exact[spins].mean() > 0.5:
+            return "axial"
+    poses = [np.eye(3)]
+    found = rotations[exact]
+    if len(turns) <= MOST_DISCRETE:  # two symmetries in a row are one too
+        found = np.concatenate([found, (found[:, None] @ found).reshape(-1, 3, 3)])
+    for rotation in found:  # a small turn of a round thing changes little, but is no symmetry
+        if all(np.vdot(rotation, pose) < 1 + 2 * math.cos(DISTINCT) for pose in poses):
+            poses.append(rotation)
+    return "none" if len(poses) == 1 else f"{len(poses)}-fold"
 
 
 @kernel
@@ -163,6 +112,13 @@ def _search(table: Tables, trail: Sensed, references: Array) -> Array:
         attempts += 1
         if count > MAX_TURNS or attempts > 700:
             break
+    for a in range(1, count if count <= MOST_DISCRETE else 0):  # two turns in a row are one too
+        for b in range(1, count):
+            pose = compose(rigid(turns[a]), rigid(turns[b]))
+            fresh = count <= MAX_TURNS and not _known(turns[:count], pose)
+            if fresh and mismatch(table, number, pose)[0] < NEARLY / 2:
+                put_rigid(turns[count], pose)
+                count += 1
     return turns[1:count].copy()
 
 

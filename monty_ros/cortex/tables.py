@@ -36,6 +36,7 @@ OBJECT = np.dtype(
         ("origin", "f8", 3),  # the grid's corner; lengths are metres, in the object's frame
         ("spacing", "f8"),  # of points and of cells
         ("reach", "f8"),  # a percept further than this from the surface finds no point
+        ("bounds", "f8", (2, 3)),  # of the points
         ("centre", "f8", 3),
         ("radius", "f8"),  # root mean square
         ("area", "f8"),
@@ -71,6 +72,7 @@ def build_table(points: Array, spacing: float) -> Tables:
     margin = model["reach"] + 2 * spacing
     model["origin"] = location.min(0) - margin
     model["shape"] = np.ceil((location.max(0) + margin - model["origin"]) / (4 * spacing))
+    model["bounds"] = location.min(0), location.max(0)
     model["centre"] = location.mean(0)
     arm = location - model["centre"]
     model["radius"] = max(math.sqrt(np.vdot(arm, arm) / len(arm)), spacing)
@@ -102,6 +104,13 @@ def nearest(tables: Tables, model: Record, location: Vector, normal: Vector) -> 
     brick = tables.bricks[model.first_brick + brick + facing(normal)]
     point = tables.cells[model.first_cell + 64 * brick + cell]
     return int(model.first_point + point - 1) if point else -1
+
+
+@kernel
+def outside(model: Record, location: Vector) -> float:
+    """How far a location is outside a model's bounds; negative within them."""
+    low, high = sub(vector(model.bounds[0]), location), sub(location, vector(model.bounds[1]))
+    return max(max(low), max(high))
 
 
 @kernel
@@ -145,7 +154,7 @@ def _splat(model: Record, points: Array) -> tuple[Array, Array]:
 def _offer(cells: Array, brick: int, x: float, y: float, z: float, point: int) -> None:
     for cell in range(64):
         dx, dy, dz = _X[cell] - np.float32(x), _Y[cell] - np.float32(y), _Z[cell] - np.float32(z)
-        distance = np.int32(np.float32(1024) * (dx * dx + dy * dy + dz * dz))
+        distance = np.int32(np.float32(1024) * min(dx * dx + dy * dy + dz * dz, np.float32(64)))
         cells[brick, cell] = min(cells[brick, cell], np.int32(distance << 14 | point))
 
 

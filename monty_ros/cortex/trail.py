@@ -6,7 +6,7 @@ import numpy as np
 
 from monty_ros.cortex.jit import lean
 from monty_ros.cortex.percepts import PATH, PERCEPT, Array, EmptySpace, Percepts
-from monty_ros.cortex.vectors import as_rows
+from monty_ros.cortex.vectors import as_rows, square, vector
 
 VIEW = np.dtype(
     [
@@ -26,6 +26,7 @@ MAX_PATHS = 64
 MAX_VIEWS = 4
 MAX_IN_VIEW = 256
 
+FLAT = 0.98  # the squared length of the mean normal
 SAME_VIEW = 0.02  # metres, and radians
 
 
@@ -60,6 +61,12 @@ class Trail:
     def seen_weight(self) -> float:
         return sum(look.empty.worth for look in self._looks)
 
+    @property
+    def is_flat(self) -> bool:
+        """One flat face, with no outline seen, could be that of anything."""
+        normals = self.sensed.percepts["normal"]
+        return not self._looks and bool(np.square(normals.mean(0)).sum() > FLAT)
+
     def add(self, percepts: Percepts) -> None:
         _, _, views, depth, paths, light_noise = self.sensed
         if len(percepts.paths):
@@ -86,8 +93,7 @@ class Trail:
         if self._count + len(surface) > MAX_LOOSE:
             self._loose[:half] = self._loose[self._count - half : self._count]
             self._count = half
-        self._loose[self._count : self._count + len(surface)] = surface
-        self._count += len(surface)
+        self._count += _copy_sound(surface, self._loose[self._count :])
 
     def _add_look(self, surface: Array, empty: EmptySpace) -> None:
         """A camera repeats its errors, so looks from one place share the weight of one view."""
@@ -97,7 +103,8 @@ class Trail:
                 surface = np.concatenate([surface, look.surface])
             else:
                 elsewhere.append(look)
-        surface = surface[:MAX_IN_VIEW].copy()
+        kept = np.empty(min(len(surface), MAX_IN_VIEW), PERCEPT)
+        surface = kept[: _copy_sound(surface[:MAX_IN_VIEW], kept)]
         # Empty space counts only as much as the surface does, or it would drown a few patches.
         worth = min(empty.worth, len(surface))
         surface["weight"] = worth / max(len(surface), 1)
@@ -111,6 +118,25 @@ def _pack(spaces: list[EmptySpace]) -> tuple[Array, Array]:
         views[i] = pose, space.intrinsics, first, *space.depth.shape, space.worth, space.pixels
         first += space.depth.size
     return views, np.concatenate([space.depth.ravel() for space in spaces], dtype=np.float32)
+
+
+@lean
+def _copy_sound(percepts: Array, into: Array) -> int:
+    """Kernels trust a trail: copy only those with a place and a normal, and never no noise."""
+    count = 0
+    for percept in percepts:
+        if (
+            square(vector(percept.location)) < 1e12
+            and abs(square(vector(percept.normal)) - 1) < 1e-3
+        ):
+            into[count] = percept
+            kept = into[count]
+            kept.location_noise = max(kept.location_noise, 0.0002)
+            kept.normal_noise = max(kept.normal_noise, 0.02)
+            for k in range(3):
+                kept.colour_noise[k] = max(kept.colour_noise[k], 0.02)
+            count += 1
+    return count
 
 
 @lean

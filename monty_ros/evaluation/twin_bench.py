@@ -1,4 +1,4 @@
-"""Benchmarks in the twin, with all its realism: eye, finger, ear, policy, voting and house."""
+"""Benchmarks in the twin, with all its realism: eye, finger, ear, policy and voting."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from monty_ros.actions import Result
-from monty_ros.agents import Agent, EarAgent, EyeAgent, FingerAgent
+from monty_ros.agents import EyeAgent, FingerAgent
 from monty_ros.ai import AI
 from monty_ros.bodies.twin.realism import Realism
 from monty_ros.cortex.goals import Sense
-from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.policy import Policy
 from monty_ros.evaluation.stage import Episode, Stage
 from monty_ros.geometry import Array
+from monty_ros.progress import Progress, quietly
 
 Meshes = Mapping[str, Path]
 
@@ -52,6 +52,9 @@ class Tally:
         )
 
 
+Tallies = dict[str, Tally]
+
+
 class RandomPolicy(Policy):
     """It goes to a random place on the leading hypotheses, with no regard for their rivals."""
 
@@ -63,82 +66,79 @@ class RandomPolicy(Policy):
         return self.rng.random(len(nats)) * (nats > 0)
 
 
-def bench_eye(meshes: Meshes, seed: int = 0, episodes: int = 3, poses: int = POSES) -> Tally:
+def bench_eye(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tallies:
     """Objects learned by looking at them, and met again in new resting poses."""
-    return Tally.of(meet(_ai(look_at_all(meshes, seed, poses), EyeAgent()), meshes, seed, episodes))
-
-
-def bench_finger(meshes: Meshes, seed: int = 0, episodes: int = 3) -> Tally:
-    """The finger alone, in the dark, on objects that only the eye has learned."""
-    ai = _ai(look_at_all(meshes, seed), FingerAgent().add_actuator())
-    return Tally.of(meet(ai, meshes, seed, episodes, "so101", DARK))
-
-
-def bench_ear(seed: int = 0, episodes: int = 5) -> dict[str, Tally]:
-    """One mug in four materials that look alike, met with every sense and with the eye alone."""
-    agents = EyeAgent(), FingerAgent().add_actuator(), EarAgent()
-    teacher = Stage(_ai(Memory(), *agents), "so101", 2 * seed)
-    for material in MUG_MATERIALS:
-        teacher.show("mug", material, upright=True)
-        teacher.teach(material, POSES)
     tallies = {}
-    for label, used in {"every sense": agents, "eye alone": agents[:1]}.items():
-        stage, met = Stage(_ai(teacher.ai.memory, *used), "so101", 2 * seed + 1), []
-        for material in MUG_MATERIALS * episodes:
-            stage.show("mug", material, upright=True)
-            met.append(stage.run("identify", material))
+    for label, poses in {f"taught in {POSES} poses": POSES, "taught in 1 pose": 1}.items():
+        trial = Trial(meshes, seed, episodes, progress, poses)
+        tallies[label] = trial.meet(AI().add_agents(EyeAgent()))
+    return tallies
+
+
+def bench_finger(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tally:
+    """The finger alone, in the dark, on objects that only the eye has learned."""
+    ai = AI().add_agents(FingerAgent().add_actuator())
+    return Trial(meshes, seed, episodes, progress).meet(ai, "so101", DARK)
+
+
+def bench_policy(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tallies:
+    """The policy beside a random one: by eye, and by finger alone, each until it is sure."""
+    trial, tallies = Trial(meshes, seed, episodes, progress), {}
+    policies = {"policy": Policy(LONG_PATIENCE), "random": RandomPolicy(seed, LONG_PATIENCE)}
+    for label, policy in policies.items():
+        tallies[f"eye, {label}"] = trial.meet(AI(policy=policy).add_agents(EyeAgent()))
+        ai = AI(policy=policy).add_agents(FingerAgent().add_actuator())
+        tallies[f"finger, {label}"] = trial.meet(ai, "so101", DARK)
+    return tallies
+
+
+def bench_voting(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tallies:
+    """One learning module with one patch, beside five with one patch each."""
+    trial = Trial(meshes, seed, episodes, progress)
+    return {
+        label: trial.meet(AI(count).add_agents(EyeAgent().add_vision_sensor(num_patches=count)))
+        for label, count in {"one module": 1, "five modules": 5}.items()
+    }
+
+
+def bench_ear(seed: int, episodes: int, progress: Progress = quietly) -> Tallies:
+    """One mug in four materials that look alike, met with every sense and with the eye alone."""
+    teacher, tallies = Stage(AI(), "so101", 2 * seed), {}
+    with teacher.env:
+        for material in progress(MUG_MATERIALS, "Learning"):
+            teacher.show("mug", material, upright=True)
+            teacher.teach(material, POSES)
+    for label, ai in {"every sense": AI(), "eye alone": AI().add_agents(EyeAgent())}.items():
+        ai.memory = teacher.ai.memory
+        stage, met = Stage(ai, "so101", 2 * seed + 1), []
+        with stage.env:
+            for material in progress(MUG_MATERIALS * episodes, "Recognising"):
+                stage.show("mug", material, upright=True)
+                met.append(stage.run("identify", material))
         tallies[label] = Tally.of(met)
     return tallies
 
 
-def bench_policy(meshes: Meshes, seed: int = 0, episodes: int = 3) -> dict[str, Tally]:
-    """The policy beside a random one: by eye, and by finger alone, each until it is sure."""
-    memory, tallies = look_at_all(meshes, seed), {}
-    policies = {"policy": Policy(LONG_PATIENCE), "random": RandomPolicy(seed, LONG_PATIENCE)}
-    for label, policy in policies.items():
-        ai = _ai(memory, EyeAgent(), policy=policy)
-        tallies[f"eye, {label}"] = Tally.of(meet(ai, meshes, seed, episodes))
-        ai = _ai(memory, FingerAgent().add_actuator(), policy=policy)
-        tallies[f"finger, {label}"] = Tally.of(meet(ai, meshes, seed, episodes, "so101", DARK))
-    return tallies
+class Trial:
+    """Objects that a hand-held camera has learned, for any AI to meet."""
 
+    def __init__(
+        self, meshes: Meshes, seed: int, episodes: int, progress: Progress, poses: int = POSES
+    ) -> None:
+        self.meshes, self.seed, self.episodes, self.progress = meshes, seed, episodes, progress
+        stage = Stage(AI().add_agents(EyeAgent()), "handheld", 2 * seed)
+        with stage.env:
+            for name, mesh in progress(meshes.items(), "Learning"):
+                stage.show(mesh, upright=True)
+                stage.teach(name, poses)
+        self.memory = stage.ai.memory
 
-def bench_voting(meshes: Meshes, seed: int = 0, episodes: int = 10) -> dict[str, Tally]:
-    """One learning module with one patch, beside five with one patch each."""
-    memory, tallies = look_at_all(meshes, seed), {}
-    for label, count in {"one module": 1, "five modules": 5}.items():
-        ai = _ai(memory, EyeAgent().add_vision_sensor(num_patches=count), modules=count)
-        tallies[label] = Tally.of(meet(ai, meshes, seed, episodes))
-    return tallies
-
-
-def look_at_all(meshes: Meshes, seed: int, poses: int = POSES) -> Memory:
-    stage = Stage(AI().add_agents(EyeAgent()), "handheld", 2 * seed)
-    with stage.env:
-        for name, mesh in meshes.items():
-            stage.show(mesh, upright=True)
-            stage.teach(name, poses)
-    return stage.ai.memory
-
-
-def meet(
-    ai: AI,
-    meshes: Meshes,
-    seed: int,
-    episodes: int,
-    robot: str = "handheld",
-    realism: Realism | bool = True,
-) -> list[Episode]:
-    stage, met = Stage(ai, robot, 2 * seed + 1, realism), []
-    with stage.env:
-        for name, mesh in meshes.items():
-            for _ in range(episodes):
-                stage.show(mesh)
-                met.append(stage.run("identify", name))
-    return met
-
-
-def _ai(memory: Memory, *agents: Agent, modules: int = 1, policy: Policy | None = None) -> AI:
-    ai = AI(modules, policy).add_agents(*agents)
-    ai.memory = memory
-    return ai
+    def meet(self, ai: AI, robot: str = "handheld", realism: Realism | bool = True) -> Tally:
+        ai.memory = self.memory
+        stage, met = Stage(ai, robot, 2 * self.seed + 1, realism), []
+        with stage.env:
+            for name, mesh in self.progress(self.meshes.items(), "Recognising"):
+                for _ in range(self.episodes):
+                    stage.show(mesh)
+                    met.append(stage.run("identify", name))
+        return Tally.of(met)

@@ -97,14 +97,6 @@ class MotorSystem:
             self._motion, self.goal, self.outcome = motion, goal, None
         return self.busy
 
-    def park(self) -> bool:
-        """Set out for home, clear of where things are set down. False if busy, or with no path."""
-        arm = self._arm
-        if self.busy or not (arm and (legs := arm.planner.route(arm.q, self.rig.home))):
-            return False
-        self._motion, self._goal = arm.travel(legs), None
-        return True
-
     def step(self, readings: Iterable[Reading]) -> list[Action]:
         """Take in a tick's readings, and return its actions. It stops if a reading is missing."""
         readings = list(readings)

@@ -60,8 +60,8 @@ def find_supports(points: Array) -> Array:
 
 def find_segments(points: Array, support: Array, focal: float) -> list[Array]:
     """Masks of the connected surfaces that are no support, largest first."""
-    rest = cv2.morphologyEx((~support).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    rest = (cv2.dilate(rest, np.ones((3, 3), np.uint8)) > 0) & ~support
+    solid = cv2.morphologyEx((~support).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    rest = (cv2.dilate(solid, np.ones((3, 3), np.uint8)) > 0) & ~support
     labels, sizes = _connect(np.where(rest, points[..., 2], 0), focal)
     masks = []
     for label in np.argsort(-sizes, kind="stable")[:MOST_SEGMENTS]:
@@ -107,7 +107,7 @@ def _is_support(points: Array, on: Array, largest: bool, least_width: float) -> 
         x, y, width, height, _ = boxes[label]
         # A seat or a lid is seen whole; a support runs out of the frame, or of its blank border.
         cut = min(x, y, columns - x - width, rows - y - height) <= columns // 16
-        spread = np.linalg.eigvalsh(np.cov(points[::4, ::4][part[::4, ::4]].T, ddof=0))
+        spread = np.linalg.eigvalsh(np.cov(points[part][::16].T, ddof=0))
         wide = math.sqrt(12 * max(spread[1], 0)) > least_width
         if (cut and wide) or (largest and (cut or wide)):
             return True

@@ -36,6 +36,7 @@ CLIPPED_NOISE = 0.1
 HUE_NOISE = 0.15
 SHADE_NOISE = 0.38
 FRINGE = 0.004  # metres by which an outline may be off
+DARK = 16  # of 255
 BEYOND = 10.0  # metres: an object on a support cannot also be under it
 
 
@@ -136,18 +137,21 @@ class VisionSensorModule:
     """
 
     def __init__(self, num_patches: int = MAX_PATCHES, patch_resolution: float = 1.0) -> None:
-        if not 1 <= num_patches <= MAX_PATCHES:
-            raise MontyError(f"num_patches must be from 1 to {MAX_PATCHES}, not {num_patches}.")
+        if num_patches not in range(1, MAX_PATCHES + 1):
+            raise MontyError(f"num_patches must be from 1 to {MAX_PATCHES}, not {num_patches!r}.")
         if not 0 < patch_resolution <= 1:
             raise MontyError(
                 f"patch_resolution must be over 0 and at most 1, not {patch_resolution}."
             )
-        self.num_patches = num_patches
+        self.num_patches = int(num_patches)
         self.patch_resolution = patch_resolution
 
     def segment(self, reading: CameraReading) -> list[Segment]:
         """The objects in view: the reading's masks, or else what stands on a support."""
+        reading.check()
         depth, rgb, (fx, fy, cx, cy) = reading.depth, reading.rgb, reading.intrinsics
+        if rgb is not None and np.percentile(rgb[::8, ::8], 99) < DARK:
+            rgb = None  # the light is off: black is not the colour of things
         height, width = depth.shape
         shrink = min(self.patch_resolution, MAX_WIDTH / width)
         size = max(round(width * shrink), 8), max(round(height * shrink), 8)
