@@ -9,7 +9,7 @@ from monty_ros.bodies.twin.realism import Realism
 from monty_ros.bodies.twin.scene import default_scene
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.errors import MontyError
-from monty_ros.geometry import look_at, make_pose, orientation_of
+from monty_ros.geometry import look_at
 from monty_ros.motor.rig import FingerMount
 from monty_ros.observation import observe
 from monty_ros.readings import SoundReading
@@ -198,11 +198,11 @@ def test_what_is_learned_by_looking_is_known_after_it_has_moved():
     with default_scene(ai := knowing("apple", "soup_can"), "handheld") as env:
         assert results(ai, "identify")[0].object is None
         (learned,), before = results(ai, "learn my mug"), env.truth()["mug"]
-        env.move_object("mug", (2.71, 2.02, 0), orientation_of(before))
+        env.move_object("mug", (2.71, 2.02, 0), (0, 0, 0.8, 0.6))
         (known,) = results(ai, "identify")
         assert learned.object == known.object == "my mug" and learned.moves > 0
-        shift = (env.truth()["mug"] - before)[:3, 3]
-        assert apart("mug", known.pose, make_pose(shift) @ learned.pose) < 0.008
+        move = env.truth()["mug"] @ np.linalg.inv(before)
+        assert apart("mug", known.pose, move @ learned.pose) < 0.008
 
 
 def test_explore_learns_a_stranger_once_and_knows_it_the_next_time():

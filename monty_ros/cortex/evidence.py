@@ -31,6 +31,7 @@ NORMAL_LOSS = 4.5  # less, as near an edge the nearest point often faces another
 COLOUR_GAIN = 1.5
 COLOUR_LOSS = 11.0
 MISS = -7.0  # the outlier floor, and what a percept with no point near it gives
+GAP = -2.0  # the same, within a model that is known to be incomplete
 
 # A point pays for a spread that would fit anything: this share of its log.
 VAGUE_SHAPE = 0.3
@@ -99,12 +100,13 @@ def surface_evidence(tables: Tables, trail: Sensed, guess: Hypothesis, stride: i
         location = carry(guess.pose, vector(percept.location))
         normal = rotate(guess.pose, vector(percept.normal))
         found = nearest(tables, model, location, normal)
-        nats = MISS
+        nats, missing = MISS, found < 0
         if found >= 0:
             point = tables.points[found]
             offset = sub(location, vector(point.location))
             height = dot(offset, vector(point.normal)) ** 2
             overhang = max(square(offset) - height - slack(model, percept), 0.0)
+            missing = overhang > model.spacing**2
             height_variance, normal_variance = variances(percept, point)
             tilt = square(sub(normal, vector(point.normal)))
             nats = SHAPE_GAIN - loss((height + overhang) / height_variance, HEIGHT_LOSS)
@@ -113,8 +115,8 @@ def surface_evidence(tables: Tables, trail: Sensed, guess: Hypothesis, stride: i
             if not math.isnan(percept.colour[0] + point.colour[0]):
                 misfit, eased = colour_misfit(percept, point, guess.light)
                 nats += COLOUR_GAIN - loss(misfit, COLOUR_LOSS) - VAGUE_COLOUR * math.log(eased)
-        if nats < 0 and _unseen(model, location, normal):
-            nats = 0.0
+        if nats < 0:
+            nats = max(nats, _unseen(model, location, normal, missing))
         total += percept.weight * max(nats, MISS)
     return total * len(trail.percepts) / max(count, 1) - _light_cost(trail, guess.light)
 
@@ -126,9 +128,15 @@ def slack(model: Record, percept: Record) -> float:
 
 
 @inline
-def _unseen(model: Record, location: Vector, normal: Vector) -> bool:
-    """Could this be on the side that the model was never shown, such as its underside?"""
-    return dot(normal, vector(model.opening)) > 0.5 and outside(model, location) < 2 * model.reach
+def _unseen(model: Record, location: Vector, normal: Vector, missing: bool) -> float:
+    """The least that a percept gives, if it may be on a side that the model was never shown."""
+    opening = vector(model.opening)
+    if square(opening) > 0:
+        if dot(normal, opening) > 0.5 and outside(model, location) < 2 * model.reach:
+            return 0.0  # such as its underside
+        if missing and outside(model, location) < model.spacing:
+            return GAP
+    return MISS
 
 
 @lean

@@ -15,11 +15,13 @@ from monty_ros.cortex.vectors import as_matrix
 # When it is sure. Leads are in nats, and weights in independent percepts.
 KNOWN_LEAD = 16.0  # over "something I don't know"
 OBJECT_LEAD = 11.0  # over any other object
+WEARY = 0.04  # less, for each percept of a walk
+LEAST_LEAD = 6.0
 POSE_LEAD = 2.5  # over any pose that would look different
 POSE_NOISE = 0.0021  # metres, over the whole surface
 KNOWN_WEIGHT = 16.0
 UNKNOWN_LEAD = 12.0
-UNKNOWN_WEIGHT = 60.0
+UNKNOWN_WEIGHT = 79.0  # two whole views
 UNKNOWN_VIEWS = 3  # which will do, of something too small to give that weight
 
 STRANGER = 3.0  # nats that a known object pays for the choice of its pose
@@ -122,7 +124,11 @@ class LearningModule:
             return False
         evidence = self.evidence()
         second, first = np.sort(np.append(evidence, -np.inf))[-2:]
-        if first < KNOWN_LEAD or first - second < OBJECT_LEAD:
+        # A rival that is still close after a long walk will not be left far behind by a longer one.
+        lead = (
+            OBJECT_LEAD if len(trail.views) else max(OBJECT_LEAD - WEARY * trail.weight, LEAST_LEAD)
+        )
+        if first < KNOWN_LEAD or first - second < lead:
             return False
         tables, poses = self._search.tables, self._poses_of(int(evidence.argmax()))
         leader = load(poses[0])

@@ -26,7 +26,7 @@ SAME, RECOLOURED, MISSING, MOVED = range(4)
 
 SURVEY = 160  # points that a share of a surface is measured on
 TOLERANCE = 0.002  # metres that two surfaces may be apart and count as one
-RIVAL = 0.13  # the share that differs between poses which a noisy trail must tell apart
+ONE_POSE = 0.09  # the share that may differ between poses that count as one; a mug's handle is more
 CONFLICT = 0.05  # the share that differs even between two good models of one thing
 SHARED = 0.5  # the least that they both hold
 
@@ -47,7 +47,7 @@ def mismatch(tables: Tables, number: int, move: Rigid) -> tuple[float, float]:
 @kernel
 def looks_different(tables: Tables, guess: Hypothesis, rival: Hypothesis) -> bool:
     """Are two poses of one object further apart than its symmetry allows?"""
-    return mismatch(tables, guess.object, compose(rival.pose, invert(guess.pose)))[1] > RIVAL
+    return mismatch(tables, guess.object, compose(rival.pose, invert(guess.pose)))[1] > ONE_POSE
 
 
 def look_alike(tables: Tables, guess: Hypothesis, rival: Hypothesis, conflict: float) -> bool:

@@ -19,6 +19,7 @@ from monty_ros.cortex.vectors import ZERO, Rigid, as_matrix, as_rows, compose, r
 CONFLICT_COST = 6.0  # a point that conflicts undoes this many that agree
 MOST_CONFLICT = 0.15  # shares of the two surfaces
 LEAST_SHARED = 0.15
+FLAT = 0.6  # thickness over width
 FLIP_EVIDENCE = -2.5  # nats a percept
 
 
@@ -43,7 +44,7 @@ def register(known: ObjectModel, study: Sequence[Percepts]) -> Array | None:
         guesses = [refine(tables, trail, guess, 2, 3, play) for guess in guesses]
         shared, conflict = np.transpose([_agreement(tables, guess) for guess in guesses])
         best = np.argmax(shared - CONFLICT_COST * conflict)
-        if shared[best] > LEAST_SHARED and conflict[best] < MOST_CONFLICT * (2 if named else 1):
+        if shared[best] > LEAST_SHARED and conflict[best] < MOST_CONFLICT * (1.5 if named else 1):
             return _matrix(guesses[best])
     # A flat thing that is turned over shows nothing that it showed before, but for its outline.
     flips = [weigh(tables, trail, 0, pose, ZERO) for pose in _flips(known, new)]
@@ -52,9 +53,12 @@ def register(known: ObjectModel, study: Sequence[Percepts]) -> Array | None:
 
 
 def _flips(known: ObjectModel, new: ObjectModel) -> list[Rigid]:
-    """Poses that lay two halves back to back, if they have the same length and width."""
+    """Poses that lay two halves back to back, if they are flat and of one length and width."""
     (axes, middle, size), (new_axes, new_middle, new_size) = _box(known), _box(new)
-    if np.abs(size - new_size)[1:].max() > 0.03 * size[2] + known.spacing:
+    if (
+        size[0] > FLAT * size[1]
+        or np.abs(size - new_size)[1:].max() > 0.03 * size[2] + known.spacing
+    ):
         return []
     poses = []
     for signs in ((-1, -1, 1), (-1, 1, -1)):

@@ -10,14 +10,15 @@ from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.trail import Sensed
 
 PERCEPTS_A_SEARCH = 3
-CONTENT = 15.0  # nats; with such a leader, rivals are sought only before an answer
+CONTENT = 20.0  # nats; with such a leader, rivals are sought only before an answer
+PUZZLED = 14.0  # percepts; if nothing fits by then, it looks harder
 
 # Reference percepts, and objects tried for each.
 SEARCHES = 24
-BIRTHS = 8
+BIRTHS = 12
 CHECKS = 12  # before any answer
-CHECK_BIRTHS = 6
-LAST_CHECKS = 50  # before "unknown"
+CHECK_BIRTHS = 8
+LAST_CHECKS = 20  # before "unknown"
 LAST_BIRTHS = 16
 
 NUDGES = 40
@@ -39,6 +40,12 @@ class Search:
             return self._sweep(trail, living)
         if len(living) and living[0]["evidence"] >= CONTENT:
             return living
+        if (
+            not len(trail.views)
+            and trail.weight > PUZZLED
+            and not (len(living) and living[0]["evidence"] > 0)
+        ):
+            return self._search(trail, living, min(2 * fresh, self._searches, CHECKS), LAST_BIRTHS)
         count = min(math.ceil(fresh / PERCEPTS_A_SEARCH), self._searches)
         return self._search(trail, living, count, BIRTHS)
 

@@ -7,7 +7,7 @@ import numpy as np
 from monty_ros.cortex.evidence import Hypothesis
 from monty_ros.cortex.fusion import NORMAL
 from monty_ros.cortex.jit import kernel, lean, variable
-from monty_ros.cortex.likeness import mismatch
+from monty_ros.cortex.likeness import ONE_POSE, mismatch
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.cortex.refinement import Play, refine
 from monty_ros.cortex.tables import Tables
@@ -27,7 +27,6 @@ from monty_ros.cortex.vectors import (
 
 MAX_TURNS = 96
 NEARLY = 0.25  # the share of a surface that a turn may move off the shape and still be worth trying
-EXACTLY = 0.04  # the share that may differ, in shape or colour, between poses that count as one
 MOST_DISCRETE = 24  # a cube's turns; a shape with more is round
 DISTINCT = 0.7  # radians between the poses of a discrete symmetry
 APART = 0.13  # radians between turns
@@ -60,11 +59,9 @@ def name_symmetry(turns: Array, exact: Array) -> str:
             return "spherical"
         if spins.mean() >= 0.25 and exact[spins].mean() > 0.5:
             return "axial"
-    poses = [np.eye(3)]
-    found = rotations[exact]
-    if len(turns) <= MOST_DISCRETE:  # two symmetries in a row are one too
-        found = np.concatenate([found, (found[:, None] @ found).reshape(-1, 3, 3)])
-    for rotation in found:  # a small turn of a round thing changes little, but is no symmetry
+        return "none"  # round, but marked
+    found, poses = rotations[exact], [np.eye(3)]
+    for rotation in [*found, *(found[:, None] @ found).reshape(-1, 3, 3)]:  # two in a row are one
         if all(np.vdot(rotation, pose) < 1 + 2 * math.cos(DISTINCT) for pose in poses):
             poses.append(rotation)
     return "none" if len(poses) == 1 else f"{len(poses)}-fold"
@@ -72,7 +69,7 @@ def name_symmetry(turns: Array, exact: Array) -> str:
 
 @kernel
 def _exact(table: Tables, turns: Array) -> Array:
-    return np.array([mismatch(table, variable(0), rigid(turn))[1] < EXACTLY for turn in turns])
+    return np.array([mismatch(table, variable(0), rigid(turn))[1] < ONE_POSE for turn in turns])
 
 
 @kernel

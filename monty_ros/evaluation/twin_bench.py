@@ -107,7 +107,7 @@ def bench_ear(seed: int, episodes: int, progress: Progress = quietly) -> Tallies
     with teacher.env:
         for material in progress(MUG_MATERIALS, "Learning"):
             teacher.show("mug", material, upright=True)
-            teacher.teach(material, POSES)
+            teacher.teach(material)
     for label, ai in {"every sense": AI(), "eye alone": AI().add_agents(EyeAgent())}.items():
         ai.memory = teacher.ai.memory
         stage, met = Stage(ai, "so101", 2 * seed + 1), []
