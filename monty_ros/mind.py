@@ -22,6 +22,7 @@ from monty_ros.names import check_name
 from monty_ros.observation import Observation
 
 MAX_MODULES = 1000
+CLUTTER = 18.0  # nats against a segment, seen once, being a whole object at all
 MAX_STEPS = 5000  # of one recognition; a longer series of percepts is thinned
 
 
@@ -56,12 +57,12 @@ class Mind:
         if not observation.views:
             return []
         _, start = self.memory.index, time.process_time()
-        results = []
+        results, doubt = [], 0.0 if observation.masked else CLUTTER
         for segment in (segment for view in observation.views for segment in view.segments):
             module = self.attend()
             for percepts in segment.scan():
                 module.step(percepts)
-            results.append(self.answer(module.belief(), module.steps, observation.frame_id))
+            results.append(self.answer(module.belief(doubt), module.steps, observation.frame_id))
         seconds = (time.process_time() - start) / max(len(results), 1)
         return [replace(result, cpu_seconds=seconds) for result in results]
 

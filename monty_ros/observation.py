@@ -45,6 +45,7 @@ class Observation:
     views: list[View] = field(default_factory=list)
     contacts: list[Percepts] = field(default_factory=list)  # touches and knocks
     frame_id: str = "world"
+    masked: bool = False  # the user has said which pixels are objects
 
 
 @dataclass(eq=False)
@@ -74,6 +75,7 @@ def observe(agents: Sequence[Agent], readings: Iterable[Reading]) -> Observation
             match module, reading:
                 case VisionSensorModule() as eye, CameraReading() as frame:
                     observation.views.append(_Frame(eye, frame))
+                    observation.masked = frame.masks is not None
                 case TouchSensorModule() as finger, TouchReading() as taxels:
                     observation.contacts.append(finger.sense(taxels))
                 case SoundSensorModule() as ear, SoundReading() as sound:

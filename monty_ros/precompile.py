@@ -3,9 +3,11 @@
 import tempfile
 from pathlib import Path
 
+from monty_ros.agents import FingerAgent
 from monty_ros.ai import AI
 from monty_ros.bodies.twin.catalogue import mesh_path
 from monty_ros.bodies.twin.scene import default_scene
+from monty_ros.cortex.policy import Policy
 from monty_ros.evaluation.scenes import write_scenes
 from monty_ros.evaluation.walks import write_walks
 from monty_ros.files import learn, recognize
@@ -23,6 +25,7 @@ def compile_kernels(progress: Progress = quietly) -> None:
                 _drive(rig, memory)
             else:
                 _read_files(memory)
+        _feel_and_extend(memory)
 
 
 def _read_files(memory: Path) -> None:
@@ -32,6 +35,16 @@ def _read_files(memory: Path) -> None:
     (scene,) = write_scenes({"mug": mug}, folder, count=1)
     learn([mug, folder / "learn" / "walked.npz"], memory)
     list(recognize([mug, *folder.glob("test/*.npz"), scene], memory))
+
+
+def _feel_and_extend(memory: Path) -> None:
+    """Extend a model by looking, then touch it in the dark."""
+    ai = AI().load(memory)
+    with default_scene(ai, "handheld"):
+        ai.run("learn mug")
+    finger = AI(policy=Policy({"touch": 5})).load(memory).add_agents(FingerAgent().add_actuator())
+    with default_scene(finger, "so101"):
+        finger.run("identify")
 
 
 def _drive(rig: str, memory: Path) -> None:

@@ -7,17 +7,22 @@ import pytest
 from PIL import Image
 
 from monty_ros import AI, Environment, Insights, store
+from monty_ros.bodies.recordings.meshes import read_mesh
+from monty_ros.bodies.twin.catalogue import mesh_path
 from monty_ros.components.settings import data_directory
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @pytest.mark.parametrize("example", ["house.py", "subclassing.py"])
-def test_example_runs(tmp_path, example):
-    command = [sys.executable, EXAMPLES / example, "20"]
+def test_the_example_robot_learns_the_cup_and_the_chair(tmp_path, example):
+    command = [sys.executable, EXAMPLES / example]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert len(store.history(tmp_path / "house.monty")) == 1
+    models = store.load(tmp_path / "house.monty").values()
+    heights = sorted(np.ptp(model.points["location"][:, 2]) for model in models)
+    true = [np.ptp(read_mesh(mesh_path(name)).vertices[:, 2]) for name in ("cup", "chair")]
+    assert heights == pytest.approx(true, abs=0.03)
     chart, room = (
         data_directory() / "insights" / f"{n}.png" for n in ("benchmarks", "environment")
     )

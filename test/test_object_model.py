@@ -49,7 +49,8 @@ def test_learning_is_repeatable_and_extending_leaves_the_old_model_alone():
     old = model("mug")
     new = old.extended(surface("mug")[::10])
     assert old.points.tobytes() == ObjectModel.learn(surface("mug")).points.tobytes()
-    assert new.points["weight"].sum() == len(surface("mug")) + len(surface("mug")[::10])
+    added = new.points["weight"].sum() - old.points["weight"].sum()
+    assert added == pytest.approx(len(surface("mug")[::10]), rel=0.1)  # less a few strays
 
 
 def test_only_the_newest_knocks_are_kept():

@@ -1,6 +1,9 @@
 """How kernels are compiled."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -31,5 +34,14 @@ def inline(function: Function) -> Function:
     return _compile(function, _nrt=False, forceinline=True)
 
 
+@cache
+def _digest() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return f"{zlib.crc32(b''.join(text for text in sources if b'cortex.jit' in text)):x}"
+
+
 def _compile(function: Function, **options: Any) -> Function:
+    # Numba's cache misses a change to a callee in another file, and stale code can crash. A cache
+    # file is named after its function, so a name that follows every kernel's source is never stale.
+    function.__qualname__ += f"_{_digest()}"
     return cast(Function, numba.njit(**_OPTIONS, **options)(function))

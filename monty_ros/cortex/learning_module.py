@@ -73,14 +73,14 @@ class LearningModule:
             self._double_check()
             self.sure = self._known() or self._unknown()
 
-    def belief(self) -> Belief:
-        """The best answer on what has been sensed so far, whether or not it is `sure`."""
+    def belief(self, doubt: float = 0.0) -> Belief:
+        """The best answer so far, `sure` or not, with `doubt` more nats on the side of unknown."""
         if self._fresh:
             self.think()
         if not self.material.any() and (len(self.trail) < LEAST_PERCEPTS or self.trail.is_flat):
             return Belief()  # too little to tell anything from
         self._double_check()
-        belief = believe(self.index.names, self.evidence())
+        belief = believe(self.index.names, self.evidence() - doubt)
         if belief.object is None or not len(self.living):
             return belief
         best = self._poses_of(self.index.names.index(belief.object))[0]

@@ -109,9 +109,9 @@ def _search(table: Tables, trail: Sensed, references: Array) -> Array:
         attempts += 1
         if count > MAX_TURNS or attempts > 700:
             break
-    for a in range(1, count if count <= MOST_DISCRETE else 0):  # two turns in a row are one too
-        for b in range(1, count):
-            pose = compose(rigid(turns[a]), rigid(turns[b]))
+    for first in range(1, count if count <= MOST_DISCRETE else 0):  # two turns in a row are one too
+        for second in range(1, count):
+            pose = compose(rigid(turns[first]), rigid(turns[second]))
             fresh = count <= MAX_TURNS and not _known(turns[:count], pose)
             if fresh and mismatch(table, number, pose)[0] < NEARLY / 2:
                 put_rigid(turns[count], pose)

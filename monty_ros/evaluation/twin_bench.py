@@ -135,10 +135,11 @@ class Trial:
 
     def meet(self, ai: AI, robot: str = "handheld", realism: Realism | bool = True) -> Tally:
         ai.memory = self.memory
-        stage, met = Stage(ai, robot, 2 * self.seed + 1, realism), []
-        with stage.env:
-            for name, mesh in self.progress(self.meshes.items(), "Recognising"):
+        met = []
+        for number, name in enumerate(self.progress(self.meshes, "Recognising")):
+            stage = Stage(ai, robot, 2 * (1000 * self.seed + number) + 1, realism)
+            with stage.env:
                 for _ in range(self.episodes):
-                    stage.show(mesh)
+                    stage.show(self.meshes[name])
                     met.append(stage.run("identify", name))
         return Tally.of(met)

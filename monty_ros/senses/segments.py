@@ -17,6 +17,9 @@ MOST_NOISE = 0.005  # metres, at a range of 1 m
 LEAST_HEIGHT = 0.002  # metres over a support
 FURTHEST = 4.0  # metres; a depth camera shows no shape beyond
 LARGEST = 2.0  # metres across; anything larger is a part of the room
+RAISED = 2.0  # tolerances off a support; less is only where the support or the camera is warped
+OUTLINED = 0.4
+BEHIND = 0.005  # metres
 LEAST_PIXELS = 24
 MOST_SEGMENTS = 32
 
@@ -31,9 +34,9 @@ def back_project(depth: Array, intrinsics: Intrinsics) -> Array:
 
 
 def find_supports(points: Array) -> Array:
-    """The pixels of tables, floors and walls."""
+    """How far each pixel is from a table, floor or wall, in tolerances: under 1 is on one."""
     valid = points[..., 2] > 0
-    support = np.zeros_like(valid)
+    rise = np.full(valid.shape, np.inf, np.float32)
     rng = np.random.default_rng(0)
     pixels = rng.integers(valid.size, size=SAMPLES)
     pixels = pixels[valid.ravel()[pixels]]
@@ -46,20 +49,22 @@ def find_supports(points: Array) -> Array:
         plane, noise = _fit_plane(sample, rng)
         raw = np.abs(cv2.transform(points, plane[None]))
         over = np.minimum(raw, cv2.medianBlur(raw, 3))  # the median alone fails among holes
-        on = valid & (over < _tolerance(points[..., 2], noise))
+        over = np.where(valid, over / _tolerance(points[..., 2], noise), np.float32(np.inf))
+        on = over < 1
         inliers = on.ravel()[pixels]
         pixels = pixels[~inliers]
         if inliers.sum() < least:
             break
         level = attempt > 0 and abs(plane[:3] @ largest[:3]) > 0.98  # as a table is with the floor
         largest = largest if attempt else plane
-        if _is_support(points, on & ~support, attempt == 0, LEAST_WIDTH / (2 if level else 1)):
-            support |= on
-    return support
+        if _is_support(points, on & (rise >= 1), attempt == 0, LEAST_WIDTH / (2 if level else 1)):
+            np.minimum(rise, over, out=rise)
+    return rise
 
 
-def find_segments(points: Array, support: Array, focal: float) -> list[Array]:
-    """Masks of the connected surfaces that are no support, largest first."""
+def find_segments(points: Array, rise: Array, focal: float) -> list[Array]:
+    """Masks of the connected surfaces that stand out from their surroundings, largest first."""
+    support = rise < 1
     solid = cv2.morphologyEx((~support).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     rest = (cv2.dilate(solid, np.ones((3, 3), np.uint8)) > 0) & ~support
     labels, sizes = _connect(np.where(rest, points[..., 2], 0), focal)
@@ -69,9 +74,29 @@ def find_segments(points: Array, support: Array, focal: float) -> list[Array]:
             break
         mask = labels == label
         own = points[mask]
-        if own[:, 2].max() < FURTHEST and np.linalg.norm(np.ptp(own, axis=0)) < LARGEST:
+        if own[:, 2].max() > FURTHEST or np.linalg.norm(np.ptp(own, axis=0)) > LARGEST:
+            continue
+        if (
+            np.mean(rise[mask] > RAISED) > 0.15
+            and _outline(mask, points[..., 2], support) > OUTLINED
+        ):
             masks.append(mask)
     return masks
+
+
+def _outline(mask: Array, depth: Array, support: Array) -> float:
+    """The share of what lies around a surface that is seen to be its support, or behind it.
+
+    A scrap between holes or behind other things has little, and would fit almost any model.
+    """
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    reach = max(mask.shape[1] // 64, 3)  # past the shadow that a depth camera leaves at an edge
+    crop = np.s_[max(y - reach, 0) : y + height + reach, max(x - reach, 0) : x + width + reach]
+    own = np.where(mask[crop], depth[crop], np.float32(0))
+    inner, outer = (cv2.dilate(own, np.ones((2 * r + 1, 2 * r + 1))) for r in (reach // 2, reach))
+    ring = (outer > 0) & (inner == 0)
+    clear = support[crop] | (depth[crop] > outer + BEHIND)
+    return float(clear[ring].mean()) if ring.any() else 1.0
 
 
 def _tolerance(depth: Array, noise: float) -> Array:

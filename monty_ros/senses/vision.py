@@ -163,9 +163,10 @@ class VisionSensorModule:
 
         depth = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32, copy=False)
         points = thin(back_project(depth, reading.intrinsics))
-        support = find_supports(points)
+        rise = find_supports(points)
+        support = rise < 1
         if reading.masks is None:
-            masks = find_segments(points, support, intrinsics.fx)
+            masks = find_segments(points, rise, intrinsics.fx)
         else:
             masks = [
                 _trim(thin(mask.astype(np.uint8)) > 0, points, support) for mask in reading.masks
