@@ -129,10 +129,10 @@ class Polled:
         self._batches.append(percepts)
         self._module.step(percepts)
 
-    def belief(self) -> Belief:
+    def belief(self, doubt: float = 0.0) -> Belief:
         """The best objects of all the nodes meet in a final, on all that was sensed."""
         self._electorate.ask(self._batches)
-        own = self._module.belief()
+        own = self._module.belief(doubt)
         votes = [(vote.names, vote.hypotheses) for vote in self._electorate.collect()]
         if not any(names for names, _ in votes):
             return own
@@ -147,7 +147,7 @@ class Polled:
         for batch in self._batches:
             final.sense(batch)
         final.think(rows)
-        return final.belief()
+        return final.belief(doubt)
 
 
 @lru_cache(maxsize=16)

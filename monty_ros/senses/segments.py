@@ -57,7 +57,8 @@ def find_supports(points: Array) -> Array:
             break
         level = attempt > 0 and abs(plane[:3] @ largest[:3]) > 0.98  # as a table is with the floor
         largest = largest if attempt else plane
-        if _is_support(points, on & (rise >= 1), attempt == 0, LEAST_WIDTH / (2 if level else 1)):
+        new = (on & (rise >= 1))[::2, ::2].copy()
+        if _is_support(points[::2, ::2], new, attempt == 0, LEAST_WIDTH / (2 if level else 1)):
             np.minimum(rise, over, out=rise)
     return rise
 
@@ -73,7 +74,7 @@ def find_segments(points: Array, rise: Array, focal: float) -> list[Array]:
         if sizes[label] < LEAST_PIXELS:
             break
         mask = labels == label
-        own = points[mask]
+        own = points.reshape(-1, 3)[np.flatnonzero(mask)[:: 1 + sizes[label] // 2000]]
         if own[:, 2].max() > FURTHEST or np.linalg.norm(np.ptp(own, axis=0)) > LARGEST:
             continue
         if (
@@ -124,7 +125,7 @@ def _fit_plane(sample: Array, rng: np.random.Generator) -> tuple[Array, float]:
 
 def _is_support(points: Array, on: Array, largest: bool, least_width: float) -> bool:
     """Is a plane a table, floor or wall, not the face of an object or a cut through many?"""
-    solid = cv2.erode(on.view(np.uint8), np.ones((3, 3), np.uint8))
+    solid = cv2.erode(on.view(np.uint8), np.ones((2, 2), np.uint8))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
     rows, columns = on.shape
     for label in np.flatnonzero(boxes[1:, 4] > LEAST_SHARE / 2 * on.size) + 1:
@@ -132,7 +133,7 @@ def _is_support(points: Array, on: Array, largest: bool, least_width: float) -> 
         x, y, width, height, _ = boxes[label]
         # A seat or a lid is seen whole; a support runs out of the frame, or of its blank border.
         cut = min(x, y, columns - x - width, rows - y - height) <= columns // 16
-        spread = np.linalg.eigvalsh(np.cov(points[part][::16].T, ddof=0))
+        spread = np.linalg.eigvalsh(np.cov(points[part][::4].T, ddof=0))
         wide = math.sqrt(12 * max(spread[1], 0)) > least_width
         if (cut and wide) or (largest and (cut or wide)):
             return True

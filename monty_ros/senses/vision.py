@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -51,6 +51,17 @@ class Frame:
     support: Array
     pose: Array
     num_patches: int
+    _clearances: dict[int, Array] = field(default_factory=dict)
+
+    def clearance(self, step: int) -> Array:
+        """How far the camera surely saw, at every `step`th pixel.
+
+        Outlines are ragged, and depth is missing along them, so this is the least depth nearby.
+        """
+        if step not in self._clearances:
+            depth = cv2.medianBlur(np.where(self.support, BEYOND, self.points[..., 2]), 3)
+            self._clearances[step] = cv2.erode(depth, _square(step))[::step, ::step].copy()
+        return self._clearances[step]
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,12 +130,9 @@ class Segment:
     @cached_property
     def empty_space(self) -> EmptySpace:
         frame = self.frame
-        depth = np.where(frame.support & ~self.mask, BEYOND, frame.points[..., 2])
-        # Outlines are ragged, and depth is missing along them: trust only the nearest nearby.
         step = max(round(FRINGE / self.pixel_size), 1)
-        fringe = np.ones((2 * step + 1, 2 * step + 1), np.uint8)
-        own = cv2.dilate(self.mask.view(np.uint8), fringe)[::step, ::step] > 0
-        depth = cv2.erode(cv2.medianBlur(depth, 3), fringe)[::step, ::step]
+        own = cv2.dilate(self.mask.view(np.uint8), _square(step))[::step, ::step] > 0
+        depth = frame.clearance(step)
         depth = np.where(own, -np.maximum(depth, np.float32(1e-6)), depth)
         intrinsics = np.divide(frame.intrinsics, step)
         return EmptySpace(depth, intrinsics, frame.pose, len(self.pixels) / step**2, self.worth)
@@ -171,10 +179,16 @@ class VisionSensorModule:
             masks = [
                 _trim(thin(mask.astype(np.uint8)) > 0, points, support) for mask in reading.masks
             ]
+            for mask in masks:
+                support = support & ~mask
         gains = np.ones(3) if rgb is None else white_balance(rgb)
         rgb = None if rgb is None else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
         frame = Frame(points, rgb, gains, intrinsics, support, reading.pose, self.num_patches)
         return [Segment(frame, mask) for mask in masks if mask.any()]
+
+
+def _square(radius: int) -> Array:
+    return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
 
 
 def _colour_noise(colours: Array, rgb: Array) -> Array:
