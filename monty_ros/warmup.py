@@ -4,7 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from monty_ros.cortex.likeness import disagreement, looks_different
 from monty_ros.cortex.percepts import Percepts
+from monty_ros.cortex.pool import HYPOTHESIS, load
 from monty_ros.mind import Mind
 from monty_ros.readings import CameraReading, Intrinsics
 from monty_ros.senses.vision import VisionSensorModule
@@ -12,9 +14,13 @@ from monty_ros.senses.vision import VisionSensorModule
 
 def warm_mind(mind: Mind) -> None:
     """Build the memory's index, and recognise one of its own models."""
-    models = mind.memory.index.models
-    if models and len(points := models[0].points[:60]):
+    _, models, shapes, _ = mind.memory.index
+    if shapes:
+        points = models[0].points[:60]
         mind.recognize(Percepts.at(points["location"], points["normal"], colour=points["colour"]))
+        guess = load(np.zeros(1, HYPOTHESIS)[0])  # for the kernels that only a rival calls on
+        looks_different(shapes.tables, guess, guess)
+        disagreement(shapes.tables, guess, guess)
 
 
 @cache

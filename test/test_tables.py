@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from samples import model, surface
 from scipy.spatial.distance import cdist
 
-from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, MAX_POINTS, as_points, fuse
+from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, MAX_POINTS, STRAY, as_points, fuse
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.cortex.tables import FACES, build_table, join_tables, nearest
 from monty_ros.geometry import unit
@@ -78,8 +78,10 @@ def test_fusion_is_a_weighted_mean_by_voxel_and_facing():
     voxels = np.floor(samples["location"].astype(float) / spacing)
     keys = np.column_stack([voxels, (samples["normal"] @ AXES.T).argmax(1)])
     cell_of = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-    assert len(points) == cell_of.max() + 1
-    for cell in rng.choice(len(points), 150):
+    weights = np.bincount(cell_of, samples["weight"])
+    kept = np.flatnonzero(weights >= STRAY * np.median(weights))
+    assert len(points) == len(kept) < len(weights)
+    for cell in rng.choice(kept, 150):
         own = samples[cell_of == cell]
         location = np.average(own["location"], 0, own["weight"])
         normal = unit(np.average(own["normal"], 0, own["weight"]))
@@ -102,4 +104,4 @@ def test_fusion_bounds_the_points_of_a_cloud_with_no_surface():
     rng = np.random.default_rng(0)
     cloud = Percepts.at(rng.uniform(0, 0.5, (50_000, 3)), rng.normal(size=(50_000, 3)))
     points, _ = fuse(as_points(cloud.surface))
-    assert len(points) <= MAX_POINTS and points["weight"].sum() == len(cloud)
+    assert len(points) <= MAX_POINTS and 0.99 * len(cloud) < points["weight"].sum() <= len(cloud)

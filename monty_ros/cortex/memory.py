@@ -58,7 +58,7 @@ class Memory(MutableMapping[str, ObjectModel]):
 
 
 def _shapes(models: tuple[ObjectModel, ...]) -> Shapes | None:
-    tables = [model.table() for model in models if len(model.points)]
-    if not tables:
+    if not (shaped := [model for model in models if len(model.points)]):
         return None
-    return Shapes(join_tables(tables), join_pairs([build_pairs(table) for table in tables]))
+    tables = join_tables([model.table() for model in shaped])  # first, so its parts are freed
+    return Shapes(tables, join_pairs([build_pairs(tables, k) for k in range(len(shaped))]))

@@ -69,15 +69,14 @@ class Pairs(NamedTuple):
     key_counts: Array
 
 
-def build_pairs(table: Tables) -> Pairs:
+def build_pairs(tables: Tables, number: int = 0) -> Pairs:
     """The pairs of a single object."""
-    model = table.objects[0]
+    model = tables.objects[number]
+    points = tables.points[model["first_point"] :][: model["points"]]
     gap = math.sqrt(model["area"] / FLAT_KEYS)
-    while len(keys := _choose_keys(table.points, gap)) > KEYS:
+    while len(keys := _choose_keys(points, gap)) > KEYS:
         gap *= 1.03 * math.sqrt(len(keys) / KEYS)
-    return Pairs(
-        *_pair_up(table.points[keys], gap), np.resize(keys, (1, KEYS)), np.array([len(keys)])
-    )
+    return Pairs(*_pair_up(points[keys], gap), np.resize(keys, (1, KEYS)), np.array([len(keys)]))
 
 
 def join_pairs(parts: Sequence[Pairs]) -> Pairs:

@@ -33,7 +33,7 @@ class Pad:
 
     def feel(self, reading: TouchReading) -> Contact | None:
         forces = np.asarray(reading.forces, float)
-        if forces.shape != self._baseline.shape:
+        if forces.shape != self._baseline.shape or reading.stamp < self._stamp:  # another finger
             self._baseline = forces.copy()
         # A taxel that gives no number bears no load.
         self._baseline = np.where(np.isfinite(self._baseline), self._baseline, forces)
