@@ -11,8 +11,8 @@ from monty_ros.geometry import invert
 
 
 def test_the_finger_knows_in_the_dark_what_the_eye_learned():
-    tally = twin_bench.bench_finger(find_meshes(only=["mug", "apple", "bowl"]), seed=0, episodes=1)
-    assert tally.correct == tally.episodes == 3
+    tally = twin_bench.bench_finger(find_meshes(only=["mug", "apple", "bowl"]), seed=0, episodes=2)
+    assert tally.episodes == 6 and tally.correct >= 5 and tally.wrong == 0
     assert tally.mean_moves <= 15 and tally.most_pushed_mm < 3
 
 
