@@ -30,7 +30,7 @@ DRIVEN_TAPS = 3  # where each may take a drive
 STUDY_PATCHES = 8000  # of each view
 FRAME_TICKS = 30  # that it waits for a frame
 SURVEY_RANGE = 0.45  # metres
-FRAMINGS = 4  # tries at getting a thing into the frame
+FRAMINGS = 5  # tries at getting a thing into the frame
 FRAMING = 1.25  # the frame's height over the thing's
 
 
@@ -192,19 +192,20 @@ class Pilot:
 
     def _frame(self, focus: Focus) -> Routine[None]:
         """Come near enough to see a thing well, and back off until all of it is in view."""
-        for _ in range(FRAMINGS if self._views else 0):
+        cut_off = False
+        for attempt in range(FRAMINGS if self._views else 0):
             seen, pose, wanted = self._segments(focus), self._views[0].pose, self._range(focus)
             away = pose[:3, 3] - focus.centre
             distance = math.hypot(*away)
-            if seen and self._cut_off(focus, pose):
-                wanted = max(wanted, min(1.6 * distance, 2 * wanted))
-            elif seen and distance < 2.5 * wanted:
+            # If a large thing vanishes as the camera backs off, its own parts are in the way.
+            cut_off = self._cut_off(focus, pose) if seen else cut_off
+            if cut_off:
+                wanted = max(wanted, min(1.6 * distance, (2 + attempt) * wanted))
+            elif attempt or (seen and distance < 2.5 * wanted):
                 return
             ways = [unit(away), *DIRECTIONS[np.argsort(-DIRECTIONS @ away)[:12]]]
             goals = (Goal("look", focus.centre, way, wanted, "to see it whole") for way in ways)
-            if not (yield from self.go(goals)) or not self._segments(focus):
-                return
-            if not self._cut_off(focus, self._views[0].pose):
+            if not (yield from self.go(goals)):
                 return
 
     def _cut_off(self, focus: Focus, pose: Array) -> bool:

@@ -58,7 +58,8 @@ def find_supports(points: Array) -> Array:
         level = attempt > 0 and abs(plane[:3] @ largest[:3]) > 0.98  # as a table is with the floor
         largest = largest if attempt else plane
         new = (on & (rise >= 1))[::2, ::2].copy()
-        if _is_support(points[::2, ::2], new, attempt == 0, LEAST_WIDTH / (2 if level else 1)):
+        width = LEAST_WIDTH / (2 if level else 1)
+        if _is_support(points[::2, ::2], new, plane[:3], attempt == 0, width):
             np.minimum(rise, over, out=rise)
     return rise
 
@@ -123,7 +124,7 @@ def _fit_plane(sample: Array, rng: np.random.Generator) -> tuple[Array, float]:
     return np.append(normal, -normal @ centre), noise
 
 
-def _is_support(points: Array, on: Array, largest: bool, least_width: float) -> bool:
+def _is_support(points: Array, on: Array, normal: Array, largest: bool, least_width: float) -> bool:
     """Is a plane a table, floor or wall, not the face of an object or a cut through many?"""
     solid = cv2.erode(on.view(np.uint8), np.ones((2, 2), np.uint8))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
@@ -133,7 +134,9 @@ def _is_support(points: Array, on: Array, largest: bool, least_width: float) -> 
         x, y, width, height, _ = boxes[label]
         # A seat or a lid is seen whole; a support runs out of the frame, or of its blank border.
         cut = min(x, y, columns - x - width, rows - y - height) <= columns // 16
-        spread = np.linalg.eigvalsh(np.cov(points[part][::4].T, ddof=0))
+        spread, axes = np.linalg.eigh(np.cov(points[part][::4].T, ddof=0))
+        if abs(axes[:, 0] @ normal) < 0.95:
+            continue  # a band where the plane meets a far wall
         wide = math.sqrt(12 * max(spread[1], 0)) > least_width
         if (cut and wide) or (largest and (cut or wide)):
             return True
