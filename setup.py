@@ -1,9 +1,11 @@
+from itertools import chain
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "monty_ros"
-TEST = ["pytest>=7.4", "rosbags>=0.10"]
+DEVICES = {"microphone": ["sounddevice>=0.4.6"], "realsense": ["pyrealsense2>=2.55"]}
+TEST = ["dynamixel-sdk>=3.7", "ftservo-python-sdk>=2", "pytest>=7.4", *chain(*DEVICES.values())]
 LINT = ["import-linter>=2.1", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
 
 # ROS tools look for these under share/. The code itself reads the copies inside the package.
@@ -32,15 +34,17 @@ setup(
         "pillow>=10.2",
         "platformdirs>=4",
         "pybullet>=3.2.7",
+        "pyserial>=3.5",
         "PyYAML>=6",
         "rich>=13",
+        "rosbags>=0.10",
         "scipy>=1.11",
         "soundfile>=0.12",
         "transforms3d>=0.4.2",
         "trimesh>=4.8.3",
         "typer>=0.16",
     ],
-    extras_require={"test": TEST, "dev": TEST + LINT},
+    extras_require={**DEVICES, "test": TEST, "dev": TEST + LINT},
     entry_points={
         "console_scripts": [
             "monty = monty_ros.cli.main:main",

@@ -1,17 +1,15 @@
 """`monty`. A command imports what it needs when it is run, so that help comes at once."""
 
 import sys
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
 
-from monty_ros.cli import bench, launch
+from monty_ros.cli import bench, devices, launch, memory, recordings, robot
 from monty_ros.cli.interrupts import interruptible
-from monty_ros.cli.options import Inputs, Json, Model, Robot, Seed, Units
-from monty_ros.cli.output import answer, note, say, say_json, say_result, say_table, working
+from monty_ros.cli.options import Inputs, Json, Model, Seed, Units
+from monty_ros.cli.output import answer, note, say, say_result, say_table, working
 from monty_ros.components.threads import limit_threads
 from monty_ros.errors import MontyError
 
@@ -22,8 +20,9 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-memory = Typer(help="Look into a memory.\n\nExample: monty memory list", no_args_is_help=True)
-app.add_typer(memory, name="memory")
+for commands in (robot, devices, recordings):
+    app.add_typer(commands.app)
+app.add_typer(memory.app, name="memory")
 app.add_typer(bench.app, name="bench")
 app.command()(launch.launch)
 bench.app.command("ros")(launch.bench_ros)
@@ -112,32 +111,6 @@ def recognize(
             say_result(result, as_json)
 
 
-@app.command()
-def run(
-    mode: Annotated[str, Option(help="sim, hil or hardware. Only sim exists yet.")] = "sim",
-    robot: Robot = "so101",
-    model: Annotated[
-        Path | None, Option(metavar="FILE", help="The memory. By default, the twin's own.")
-    ] = None,
-    job: Annotated[str | None, Option(help="explore, identify, learn NAME or find NAME.")] = None,
-    port: Annotated[str | None, Option(metavar="DEVICE", help="The arm's serial port.")] = None,
-    seconds: Annotated[float | None, Option(help="End after this much wall time.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Run the robot, and save what it learns.
-
-    Without a job it explores until --seconds have passed, or until Ctrl-C.
-
-    Example: monty run --job "learn mug" --model desk.monty
-    """
-    from monty_ros import runner
-
-    with suppress(KeyboardInterrupt), interruptible(), working():
-        runner.run(
-            job, mode, robot, model, port, seconds, partial(say_result, as_json=as_json), note
-        )
-
-
 @app.command("compile")
 def compile_() -> None:
     """Compile every kernel now, so that no later run waits.
@@ -149,18 +122,3 @@ def compile_() -> None:
     with working() as progress:
         compile_kernels(progress)
     say("The kernels are ready.")
-
-
-@memory.command("list")
-def list_(model: Model = None, as_json: Json = False) -> None:
-    """List the objects in a memory.
-
-    Example: monty memory list --model kitchen.monty --json
-    """
-    from monty_ros import files, store
-
-    names = store.names(model or files.default_memory())
-    if as_json:
-        return say_json([{"name": name} for name in names])
-    for name in names:
-        say(name)

@@ -1,0 +1,5 @@
+"""`monty doctor` and `monty calibrate`."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""`monty inspect` and `monty evaluate`."""
+
+from typer import Typer
+
+app = Typer()
