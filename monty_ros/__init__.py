@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from monty_ros.bodies.twin.environment import Environment as Environment
     from monty_ros.components.settings import config as config
     from monty_ros.errors import MontyError as MontyError
-    from monty_ros.files import learn as learn
     from monty_ros.files import recognize as recognize
     from monty_ros.insights.insights import Insights as Insights
+    from monty_ros.teaching.lessons import learn as learn
 
 # Each name is imported on first use, so that a program loads only what it needs.
 _HOMES = {
@@ -29,7 +29,7 @@ _HOMES = {
     "MotorAgent": "agents",
     "Result": "actions",
     "config": "components.settings",
-    "learn": "files",
+    "learn": "teaching.lessons",
     "recognize": "files",
 }
 __all__ = list(_HOMES)

@@ -1,24 +1,21 @@
-"""Learning and recognising from files: what `monty learn` and `monty recognize` do."""
+"""Recognising from files: what `monty recognize` does."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from monty_ros import store
 from monty_ros.actions import Result
 from monty_ros.ai import AI
-from monty_ros.bodies.recordings.inputs import Input, Kind, find_inputs, name_inputs
-from monty_ros.components.settings import config, data_directory
+from monty_ros.bodies.recordings.inputs import Input, Kind, find_inputs
+from monty_ros.components.settings import data_directory
 from monty_ros.cortex.percepts import Percepts
-from monty_ros.errors import MontyError
 from monty_ros.geometry import invert
+from monty_ros.loading import Paths, listed, sense_file
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
-
-Paths = str | Path | Iterable[str | Path]
 
 # A mesh is recognised as a good sensor would feel it: a model is never as exact as its scan.
 MESH_PERCEPTS = 500
@@ -29,29 +26,6 @@ def default_memory() -> Path:
     return data_directory() / "memory.monty"
 
 
-def learn(
-    inputs: Paths,
-    model: str | Path | None = None,
-    name: str | None = None,
-    units: str | None = None,
-    progress: Progress = quietly,
-) -> list[str]:
-    """Add objects to a .monty file, all of them or none, and return their names."""
-    lessons: dict[str, list[Input]] = {}
-    for found in name_inputs(_listed(inputs), name):
-        if found.kind is Kind.SCENE:
-            raise MontyError(f"{found.source}: a scene can be recognised, but not learned from.")
-        lessons.setdefault(found.name, []).append(found)
-    ai, path = AI(), Path(model or default_memory())
-    store.check_writable(path)
-    if path.exists() and path.stat().st_size and lessons.keys() & store.names(path):
-        ai.load(path)  # for what is known of these objects by other senses
-    for own_name, parts in progress(lessons.items(), "Learning"):
-        ai.learn(own_name, Percepts.join([_read(part, units) for part in parts]))
-    store.save(path, {name: ai.memory[name] for name in lessons}, f"learn {', '.join(lessons)}")
-    return list(lessons)
-
-
 def recognize(
     inputs: Paths,
     model: str | Path | None = None,
@@ -60,14 +34,14 @@ def recognize(
     progress: Progress = quietly,
 ) -> Iterator[Result]:
     """A Result for each file, and for each object in each frame of a scene."""
-    found = find_inputs(_listed(inputs))
+    found = find_inputs(listed(inputs))
     ai = AI().load(model or default_memory())
     warm_mind(ai)
     for each in progress(found, "Recognising"):
         if each.kind is Kind.SCENE:
             yield from _recognize_scene(ai, each, masks, progress)
         else:
-            percepts = _read(each, units)
+            percepts = sense_file(each, units)
             result = (_recognize_mesh if each.kind is Kind.MESH else AI.recognize)(ai, percepts)
             yield replace(result, source=each.source)
 
@@ -98,31 +72,3 @@ def _recognize_mesh(ai: AI, scan: Percepts) -> Result:
     if np.abs(size - np.ptp(model.points["location"], axis=0)).max() < slack:
         return result
     return Result(None, result.confidence, steps=result.steps, cpu_seconds=result.cpu_seconds)
-
-
-def _read(found: Input, units: str | None) -> Percepts:
-    """Readers are imported only when needed, as some take longer to load than a recognition."""
-    if found.kind is Kind.MESH:
-        from monty_ros.bodies.recordings.meshes import read_mesh
-        from monty_ros.senses.scan import scan
-
-        return scan(read_mesh(found.path, units))
-    if found.kind is Kind.SOUND:
-        from monty_ros.bodies.recordings.wav import read_wav
-        from monty_ros.senses.sound import SoundSensorModule
-
-        _, sounds = SoundSensorModule().hear(read_wav(found.path))
-        if not len(sounds):
-            raise MontyError(f"{found.path}: no knock can be heard in it. Knock harder, or nearer.")
-        return Percepts.of_sounds(sounds)
-    from monty_ros.bodies.recordings.percept_files import read_percepts
-
-    names = "location_noise", "normal_noise_degrees", "hsv_noise"
-    noise = {name: config(f"percept_files.{name}") for name in names}
-    if min(noise.values()) <= 0:
-        raise MontyError(f"No sensor is exact: set percept_files' noise above 0, not {noise}.")
-    return read_percepts(found.path, **noise)
-
-
-def _listed(inputs: Paths) -> Sequence[str | Path]:
-    return [inputs] if isinstance(inputs, str | Path) else list(inputs)

@@ -10,8 +10,9 @@ from monty_ros.bodies.twin.scene import default_scene
 from monty_ros.cortex.policy import Policy
 from monty_ros.evaluation.scenes import write_scenes
 from monty_ros.evaluation.walks import write_walks
-from monty_ros.files import learn, recognize
+from monty_ros.files import recognize
 from monty_ros.progress import Progress, quietly
+from monty_ros.teaching.lessons import learn
 
 TICKS = {"handheld": 10, "so101": 120, "house": 120}  # in which each has looked, planned and moved
 

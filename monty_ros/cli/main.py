@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from monty_ros.cli import bench, devices, launch, memory, recordings, robot
+from monty_ros.cli import bench, bench_rgbd, devices, launch, learn, memory, recordings, robot
 from monty_ros.cli.interrupts import interruptible
 from monty_ros.cli.options import Inputs, Json, Model, Seed, Units
 from monty_ros.cli.output import answer, note, say, say_result, say_table, working
@@ -20,10 +20,11 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (robot, devices, recordings):
+for commands in (learn, robot, devices, recordings):
     app.add_typer(commands.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(bench.app, name="bench")
+bench.app.add_typer(bench_rgbd.app)
 app.command()(launch.launch)
 bench.app.command("ros")(launch.bench_ros)
 
@@ -72,24 +73,6 @@ def demo(
     say_table(("Truth", "Answer", "Confidence", "Pose error", "Steps", "CPU"), rows, left=2)
     say(f"{sum(m.right for m in meetings)} of {len(meetings)} are right. Pose error is ADD-S.")
     say(f"The picture is {out.absolute()}")
-
-
-@app.command()
-def learn(
-    inputs: Inputs,
-    model: Model = None,
-    name: Annotated[str | None, Option(help="Learn all the inputs as this one object.")] = None,
-    units: Units = None,
-) -> None:
-    """Add objects to a memory, creating it if need be.
-
-    Example: monty learn mug.obj scans/ --model kitchen.monty
-    """
-    from monty_ros import files
-
-    with working() as progress:
-        names = files.learn(inputs, model, name, units, progress)
-    say(f"Learned {', '.join(names)}. Saved to {model or files.default_memory()}.")
 
 
 @app.command()

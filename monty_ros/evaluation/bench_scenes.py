@@ -8,8 +8,9 @@ from monty_ros.errors import MontyError
 from monty_ros.evaluation.bench import scratch
 from monty_ros.evaluation.scenes import write_scenes
 from monty_ros.evaluation.scoring import SceneScore, read_scene_truth, score_scenes
-from monty_ros.files import learn, recognize
+from monty_ros.files import recognize
 from monty_ros.progress import Progress, quietly
+from monty_ros.teaching.lessons import learn
 
 
 @dataclass(frozen=True)

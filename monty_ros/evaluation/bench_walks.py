@@ -19,8 +19,8 @@ from monty_ros.evaluation.bench_episodes import episodes as our_episodes
 from monty_ros.evaluation.peer import Episode, Peer
 from monty_ros.evaluation.scoring import WalkScore, score_walks
 from monty_ros.evaluation.walks import write_walks
-from monty_ros.files import learn
 from monty_ros.progress import Progress, quietly
+from monty_ros.teaching.lessons import learn
 
 RELEARNED = 2  # objects that the peer learns again though it has them, to be timed in this run
 COSTS = (

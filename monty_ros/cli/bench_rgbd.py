@@ -1,0 +1,5 @@
+"""`monty bench teach` and `monty bench ppf`."""
+
+from typer import Typer
+
+app = Typer()

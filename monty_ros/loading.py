@@ -1,0 +1,39 @@
+"""The percepts in a mesh, a percept file or a WAV, for learning and recognition alike."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from monty_ros.bodies.recordings.inputs import Input, Kind
+from monty_ros.components.settings import config
+from monty_ros.cortex.percepts import Percepts
+from monty_ros.errors import MontyError
+
+Paths = str | Path | Iterable[str | Path]
+
+
+def sense_file(found: Input, units: str | None) -> Percepts:
+    """Readers are imported only when needed, as some take longer to load than a recognition."""
+    if found.kind is Kind.MESH:
+        from monty_ros.bodies.recordings.meshes import read_mesh
+        from monty_ros.senses.scan import scan
+
+        return scan(read_mesh(found.path, units))
+    if found.kind is Kind.SOUND:
+        from monty_ros.bodies.recordings.wav import read_wav
+        from monty_ros.senses.sound import SoundSensorModule
+
+        _, sounds = SoundSensorModule().hear(read_wav(found.path))
+        if not len(sounds):
+            raise MontyError(f"{found.path}: no knock can be heard in it. Knock harder, or nearer.")
+        return Percepts.of_sounds(sounds)
+    from monty_ros.bodies.recordings.percept_files import read_percepts
+
+    names = "location_noise", "normal_noise_degrees", "hsv_noise"
+    noise = {name: config(f"percept_files.{name}") for name in names}
+    if min(noise.values()) <= 0:
+        raise MontyError(f"No sensor is exact: set percept_files' noise above 0, not {noise}.")
+    return read_percepts(found.path, **noise)
+
+
+def listed(inputs: Paths) -> Sequence[str | Path]:
+    return [inputs] if isinstance(inputs, str | Path) else list(inputs)

@@ -1,0 +1,1 @@
+"""Teaching objects from files and recordings: what `monty learn` does."""
