@@ -2,8 +2,8 @@
 
 import io
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ import numpy as np
 from PIL import Image
 
 from monty_ros.bodies.recordings.files import read_bytes, reading
+from monty_ros.bodies.recordings.frames import Frame, Recording
 from monty_ros.errors import MontyError
-from monty_ros.geometry import Array
+from monty_ros.geometry import Array, invert, make_pose, orientation_of
 from monty_ros.readings import CameraReading, Intrinsics
 
 CAMERAS = "scene_camera.json"
@@ -21,23 +22,26 @@ IMAGE_SUFFIXES = ".png", ".jpg", ".jpeg", ".tif", ".tiff"
 MAX_BYTES = 100_000_000  # of any one file
 MAX_PIXELS = 4096**2
 MAX_MASKS = 256  # of one frame
+RATE = 30  # image ids a second, where a scene has no stamps
 
 
 @dataclass(frozen=True)
-class Frame:
+class Shot:
     """Where a frame's images are, and how to read them."""
 
     depth: Path
     colour: Path | None
     masks: tuple[Path, ...] | None
     intrinsics: Intrinsics
-    depth_unit: float  # metres
+    per_metre: float  # units of the depth image
+    pose: Array | None  # carries the camera into the scene's world
+    stamp: float
 
     def read(self) -> CameraReading:
         raw = _read_image(self.depth, cv2.IMREAD_UNCHANGED)
         if raw.ndim != 2 or raw.dtype == np.uint8:
             raise MontyError(f"{self.depth}: a depth image must have one channel of 16 bits.")
-        depth = raw.astype(np.float32) * np.float32(self.depth_unit)
+        depth = np.divide(raw, self.per_metre, dtype=np.float32)  # to the last bit as in a bag
         depth[~((depth > 0) & (depth < np.inf))] = 0
         rgb = masks = None
         if self.colour is not None:
@@ -55,13 +59,30 @@ class Frame:
 class Scene:
     """Image ids and their readings, in order. A frame is decoded only when it is reached."""
 
-    frames: dict[int, Frame]
+    frames: dict[int, Shot]
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __iter__(self) -> Iterator[tuple[int, CameraReading]]:
         return ((image_id, frame.read()) for image_id, frame in self.frames.items())
+
+
+def open_scene(folder: str | Path, masks: bool = False) -> Recording:
+    """It has the camera's poses if every frame has one, and they are not all the same."""
+    shots = read_scene(folder, masks).frames
+    poses = [shot.pose for shot in shots.values() if shot.pose is not None]
+    posed = len(poses) == len(shots) and any(not np.array_equal(poses[0], p) for p in poses)
+
+    def read(numbers: Sequence[int]) -> Iterator[Frame]:
+        for number in numbers:
+            shot = shots[number]
+            seen = replace(shot.read(), stamp=shot.stamp)
+            if posed and shot.pose is not None:
+                seen = replace(seen, pose=shot.pose, frame_id="world")
+            yield Frame(str(folder), number, seen, optical=True)
+
+    return Recording(str(folder), [*shots], read, posed)
 
 
 def read_scene(folder: str | Path, masks: bool = False) -> Scene:
@@ -89,11 +110,11 @@ def read_scene(folder: str | Path, masks: bool = False) -> Scene:
         with reading(folder / CAMERAS, f"a sound camera for image {image_id}"):
             camera = _camera(cameras.get(image_id, {}), image_id)
         colour = colours[image_id][0] if colours else None
-        frames[image_id] = Frame(depth, colour, tuple(own) if masks else None, *camera)
+        frames[image_id] = Shot(depth, colour, tuple(own) if masks else None, *camera)
     return Scene(frames)
 
 
-def _camera(entry: dict[str, Any], image_id: int) -> tuple[Intrinsics, float]:
+def _camera(entry: dict[str, Any], image_id: int) -> tuple[Intrinsics, float, Array | None, float]:
     for key in ("cam_K", "depth_scale"):
         if key not in entry:
             raise MontyError(f"it has no {key} for image {image_id}.")
@@ -104,7 +125,19 @@ def _camera(entry: dict[str, Any], image_id: int) -> tuple[Intrinsics, float]:
             f"image {image_id} needs a cam_K of [fx, 0, cx, 0, fy, cy, 0, 0, 1], "
             "with fx, fy and depth_scale above 0."
         )
-    return Intrinsics(fx, fy, cx, cy), scale / 1000
+    stamp = float(entry.get("stamp_depth", image_id / RATE))
+    return Intrinsics(fx, fy, cx, cy), 1000 / scale, _pose(entry), stamp
+
+
+def _pose(entry: dict[str, Any]) -> Array | None:
+    """Some data sets fill these keys with zeros or nulls where they have no pose."""
+    turn, shift = (np.array(entry.get(key), float) for key in ("cam_R_w2c", "cam_t_w2c"))
+    if (turn.size, shift.size) != (9, 3) or not np.isfinite([*turn.flat, *shift.flat]).all():
+        return None
+    turn = turn.reshape(3, 3)
+    if np.linalg.det(turn) < 0 or not np.allclose(turn @ turn.T, np.eye(3), atol=0.01):
+        return None
+    return invert(make_pose(shift.ravel() / 1000, orientation_of(turn)))
 
 
 def _images(folder: Path) -> dict[int, list[Path]]:

@@ -1,6 +1,7 @@
 """What kind of thing each INPUT is, and what `monty learn` calls it. Nothing here reads a file."""
 
 import os
+import re
 from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
@@ -15,6 +16,10 @@ class Kind(Enum):
     PERCEPTS = "a percept file (.npz)"
     SOUND = "a WAV of knocks"
     SCENE = "a BOP scene folder"
+    BAG = "a bag (.mcap, .db3, .bag, or a folder of them)"
+
+
+RECORDINGS = Kind.SCENE, Kind.BAG
 
 
 # A file is known by its suffix, and a folder by what is in it. Any other folder is one of meshes.
@@ -24,6 +29,9 @@ SUFFIXES = {
     ".wav": Kind.SOUND,
 }
 MARKERS = {"scene_camera.json": Kind.SCENE, "depth": Kind.SCENE}
+# A file of a bag may be compressed as a whole, or still bear ROS 1's mark of being written.
+BAG_FILE = re.compile(r".*\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE | re.DOTALL)
+BAG_METADATA = "metadata.yaml"
 
 # What exporters call a mesh whatever it shows. A folder that holds one lends it its own name.
 STOCK_STEMS = {"textured", "textured_simple", "nontextured", "model", "mesh", "scene", "untitled"}
@@ -62,20 +70,33 @@ def name_inputs(sources: Iterable[str | Path], name: str | None = None) -> list[
     return list(named.values())
 
 
+def kind_of(path: Path) -> Kind | None:
+    """None for a folder of meshes, and for what is no input at all."""
+    if not path.exists():
+        raise MontyError(f"{path}: No such file or directory.")
+    if not path.is_dir():
+        is_bag = BAG_FILE.fullmatch(path.name) or path.name == BAG_METADATA
+        return Kind.BAG if is_bag else SUFFIXES.get(path.suffix.lower())
+    for marker, kind in MARKERS.items():
+        if (path / marker).exists():
+            return kind
+    is_bag = bag_files(path) or ((path / BAG_METADATA).exists() and not _name_meshes(path, ""))
+    return Kind.BAG if is_bag else None
+
+
+def bag_files(folder: Path) -> list[Path]:
+    return [p for p in _listing(folder) if BAG_FILE.fullmatch(p.name) and not p.is_dir()]
+
+
 def _expand(source: str) -> list[Input]:
     path = Path(source)
     if not source or not path.exists():
         raise MontyError(f"{source}: No such file or directory.")
-    if not path.is_dir():
-        if kind := SUFFIXES.get(path.suffix.lower()):
-            return [Input(kind, path, path.stem, source)]
-    else:
-        own_name = Path(os.path.normpath(path.absolute())).name
-        for marker, kind in MARKERS.items():
-            if (path / marker).exists():
-                return [Input(kind, path, own_name, source)]
-        if meshes := _name_meshes(path, own_name):
-            return [Input(Kind.MESH, mesh, name, source) for mesh, name in meshes]
+    own_name = Path(os.path.normpath(path.absolute())).name if path.is_dir() else path.stem
+    if kind := kind_of(path):
+        return [Input(kind, path, own_name, source)]
+    if path.is_dir() and (meshes := _name_meshes(path, own_name)):
+        return [Input(Kind.MESH, mesh, name, source) for mesh, name in meshes]
     kinds = ", ".join(kind.value for kind in Kind)
     raise MontyError(f"{source}: an input must be {kinds} or a folder of meshes.")
 

@@ -1,0 +1,49 @@
+"""What every recording gives, whatever its format: camera frames in order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from monty_ros.actions import Result
+from monty_ros.geometry import Array, invert, orientation_of
+from monty_ros.readings import CameraReading
+
+
+class Frame(NamedTuple):
+    source: str  # the INPUT as given
+    number: int  # the BOP image id, or the depth image's index in a bag
+    reading: CameraReading
+    optical: bool = False  # answers are wanted in the camera's frame, and not in the reading's
+
+    @property
+    def eye(self) -> Array:
+        """The camera's pose in the frame that answers are reported in."""
+        pose = self.reading.pose
+        return invert(pose) @ pose if self.optical else pose
+
+    def report(self, result: Result) -> Result:
+        """A Result in the reading's fixed frame, as the user is to get it."""
+        frame_id = "camera" if self.optical else self.reading.frame_id
+        result = replace(result, source=self.source, frame=self.number, frame_id=frame_id)
+        if not self.optical or result.pose is None:
+            return result
+        pose = invert(self.reading.pose) @ result.pose
+        position, orientation = pose[:3, 3].tolist(), orientation_of(pose).tolist()
+        return replace(result, position=tuple(position), orientation=tuple(orientation))
+
+
+@dataclass(frozen=True)
+class Recording:
+    """It can be gone through many times. A frame is decoded only when it is reached."""
+
+    source: str
+    numbers: Sequence[int]  # of its frames, in order
+    read: Callable[[Sequence[int]], Iterator[Frame]]  # those of some rising numbers that are whole
+    posed: bool  # the poses follow the camera. If not, they are constant even while it moves
+    faults: list[str] = field(default_factory=list)  # why it is partial; reading may add more
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.read(self.numbers)
