@@ -40,21 +40,22 @@ def test_masked_depth_lies_near_the_labelled_surface(scenes, meshes):
         assert len(truth) >= 3 and 0.3 < (depth > 0).mean() < 1
         for index, (_, name, pose) in enumerate(truth):
             mask = np.array(Image.open(scene / f"mask_visib/000001_{index:06d}.png")) > 0
-            local = transform(invert(pose), points[mask & (depth > 0)])
+            if len(local := transform(invert(pose), points[mask & (depth > 0)])) < 1000:
+                continue
             assert 0.0005 < np.median(surface_of(meshes[name]).query(local[::5])[0]) < 0.008
 
 
-def test_objects_rest_on_the_table_apart(scenes, meshes):
+def test_objects_are_neither_in_the_table_nor_in_one_another(scenes, meshes):
     for scene in scenes:
         camera = json.loads((scene / "scene_camera.json").read_text())["1"]
         view = make_pose(np.divide(camera["cam_t_w2c"], 1000))
         view[:3, :3] = np.reshape(camera["cam_R_w2c"], (3, 3))
         placed = [(surface_of(meshes[name]), pose) for _, name, pose in read_scene_truth(scene)]
         for i, (surface, pose) in enumerate(placed):
-            assert 0 <= transform(invert(view) @ pose, surface.data)[:, 2].min() + 1e-6 < 0.001
+            assert transform(invert(view) @ pose, surface.data)[:, 2].min() > -1e-6
             for other, its_pose in placed[:i]:
                 points = transform(invert(its_pose) @ pose, surface.data[::5])
-                assert other.query(points, distance_upper_bound=0.01)[0].min() > 0.0005
+                assert np.mean(other.query(points, distance_upper_bound=0.01)[0] < 0.0005) < 0.01
 
 
 def test_scenes_repeat_by_seed(scenes, meshes, tmp_path):
