@@ -33,7 +33,7 @@ def bench_scenes(
         if labelled is None:
             scenes = list(progress(write_scenes(meshes, work, count, seed), "Rendering", count))
         else:
-            scenes = _find_scenes(labelled, meshes)
+            scenes = find_scenes(labelled, meshes)
         memory = work / "all.monty"
         for name, path in progress(meshes.items(), "Learning"):
             learn(path, memory, name)
@@ -46,7 +46,7 @@ def bench_scenes(
         return Scenes(len(meshes), len(scenes), score(True) if masked else None, score(False))
 
 
-def _find_scenes(folder: Path, meshes: Mapping[str, Path]) -> list[Path]:
+def find_scenes(folder: Path, meshes: Mapping[str, Path]) -> list[Path]:
     labels = [*folder.glob("scene_gt.json"), *sorted(folder.glob("*/scene_gt.json"))]
     if not (scenes := [path.parent for path in labels]):
         raise MontyError(f"{folder}: it holds no BOP scene that has a scene_gt.json.")

@@ -52,24 +52,28 @@ class Peer:
             yield Episode(Result(**fields), report["slowest_step"], report["peak_memory"])
 
     def _run(self, verb: str, files: Sequence[Path]) -> Iterator[dict[str, Any]]:
-        command = [self.python, SCRIPT, verb, self.memory, *files]
-        with tempfile.TemporaryFile("w+", errors="replace") as log:
+        return run_script([self.python, SCRIPT, verb, self.memory, *files], "tbp.monty 0.55.0")
+
+
+def run_script(command: Sequence[str | Path], needs: str) -> Iterator[Any]:
+    """The JSON lines that a script prints, in a peer's Python, on one thread."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        try:
+            process = subprocess.Popen(
+                list(map(str, command)),
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=os.environ | ENVIRONMENT,
+            )
+        except OSError as error:
+            raise MontyError(f"Cannot run {command[0]}: {error.strerror}.") from error
+        with process:
             try:
-                process = subprocess.Popen(
-                    list(map(str, command)),
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    env=os.environ | ENVIRONMENT,
-                )
-            except OSError as error:
-                raise MontyError(f"Cannot run {self.python}: {error.strerror}.") from error
-            with process:
-                try:
-                    yield from map(json.loads, process.stdout or ())
-                    process.wait()
-                finally:
-                    process.kill()  # if the caller gave up early
-            if process.returncode:
-                log.seek(0)
-                cause = log.read().strip().rpartition("\n")[2] or f"status {process.returncode}"
-                raise MontyError(f"The peer failed ({cause}). It needs tbp.monty 0.55.0.")
+                yield from map(json.loads, process.stdout or ())
+                process.wait()
+            finally:
+                process.kill()  # if the caller gave up early
+        if process.returncode:
+            log.seek(0)
+            cause = log.read().strip().rpartition("\n")[2] or f"status {process.returncode}"
+            raise MontyError(f"The peer failed ({cause}). It needs {needs}.")
