@@ -8,4 +8,5 @@ from pathlib import Path
 _SHARE = Path(__file__).parents[1] / "share"
 
 CONFIG = _SHARE / "config"
+FIRMWARE = _SHARE / "firmware"
 URDF = _SHARE / "urdf"

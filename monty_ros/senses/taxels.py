@@ -24,6 +24,19 @@ class Contact(NamedTuple):
     is_round: bool  # whether the pad curves both ways there, as a tip does and a stalk does not
 
 
+def lay_out(
+    radius: float, stalk_radius: float, on_tip: int, rings: Array, on_ring: int
+) -> tuple[Array, Array]:
+    """Positions and normals of taxels on a ball, then on rings at these distances up its stalk."""
+    z = 1 - (2 * np.arange(on_tip) + 1) / on_tip  # a Fibonacci sphere
+    turn = np.arange(on_tip) * math.pi * (3 - math.sqrt(5))
+    tip = np.column_stack([np.cos(turn) * np.sqrt(1 - z * z), np.sin(turn) * np.sqrt(1 - z * z), z])
+    turn = np.arange(len(rings) * on_ring) * math.tau / on_ring
+    stalk = np.column_stack([np.cos(turn), np.sin(turn), 0 * turn])
+    along = np.outer(np.repeat(rings, on_ring), (0, 0, -1))
+    return np.vstack([radius * tip, along + stalk_radius * stalk]), np.vstack([tip, stalk])
+
+
 class Pad:
     """Follows one finger, which must be touching nothing at its first reading."""
 

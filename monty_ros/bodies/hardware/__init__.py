@@ -1,0 +1,1 @@
+"""Real devices: servo buses, the fingertip, a camera and a microphone."""
