@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-GRAPH_TESTS := test/test_ros_graph.py
+GRAPH_TESTS := $(wildcard test/test_ros_graph*.py)
 
 # "yes" where rclpy's wheels exist, and no ROS installation is sourced.
 WHEELS ?= $(shell test "$$(uname -sm)" = "Linux x86_64" -a -z "$$ROS_DISTRO" && \
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 14))' && echo yes)
 
-.PHONY: setup demo ros test lint
+.PHONY: setup demo ros system firmware flash test lint
 
 setup: .venv/.installed
 	$(BIN)/monty compile
@@ -16,12 +16,18 @@ demo: setup
 
 ros: setup .venv-ros/.installed
 
+system:
+	tools/system-packages.sh
+
+firmware flash:
+	$(MAKE) -C firmware $@
+
 ifeq ($(WHEELS),yes)
-test: ros
-	$(BIN)/pytest --ignore $(GRAPH_TESTS)
+test: system ros
+	$(BIN)/pytest $(addprefix --ignore=,$(GRAPH_TESTS))
 	MONTY_NEED_ROS=1 .venv-ros/bin/python -m pytest $(GRAPH_TESTS)
 else
-test: setup
+test: system setup
 	$(BIN)/pytest
 endif
 
