@@ -10,3 +10,7 @@ workspace: {centre: [0.24, 0, 0.04], radius: 0.12, height: 0.22}
 camera: {link: camera_optical_frame, min_range: 0.15, field_of_view: 70}
 finger: {link: fingertip}
 microphone: {link: base_link, xyz: [0.07, 0, 0.03]}
+servos:  # as LeRobot sets them up. Zero is the middle of each joint's calibrated range
+  protocol: feetech
+  ids: {shoulder_pan: 1, shoulder_lift: 2, elbow_flex: 3, wrist_flex: 4, wrist_roll: 5, gripper: 6}
+  full_turn: [wrist_roll]

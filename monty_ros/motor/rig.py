@@ -19,6 +19,7 @@ from monty_ros.motor.urdf import Joint, Link, offset, read_urdf
 
 Triple = tuple[float, float, float]
 MAX_BYTES = 100_000
+MAX_SERVOS = 16  # that can all be read in one period of the control loop
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,31 @@ class Limits:
     touch_speed: float = 0.025
     force: float = 2.0  # on the finger
     joints: dict[str, tuple[float, float]] = field(default_factory=dict)  # within the URDF's
+    # Corners of a box in the root link's frame, which no joint or sensor may leave.
+    low: Triple = (-math.inf, -math.inf, -0.01)
+    high: Triple = (math.inf, math.inf, math.inf)
+    load: float = 0.8  # of a serial servo, as a share of its most
+    temperature: float = 60.0  # of a serial servo, in °C
+
+
+@dataclass(frozen=True)
+class Servos:
+    """An arm's serial bus. A joint is at `sign * (angle from mid-range) + offset`."""
+
+    protocol: str
+    ids: dict[str, int]  # by joint. One that is not among the rig's joints is held still
+    baud: int = 1_000_000
+    signs: dict[str, int] = field(default_factory=dict)
+    offsets: dict[str, float] = field(default_factory=dict)
+    full_turn: list[str] = field(default_factory=list)  # joints calibrated with no end stops
+
+    def __post_init__(self) -> None:
+        _check_names([self.protocol], ["feetech", "dynamixel"], "servo protocol")
+        _check_names([*self.signs, *self.offsets, *self.full_turn], [*self.ids], "servo")
+        if len({*self.ids.values()} & {*range(253)}) != len(self.ids) or len(self.ids) > MAX_SERVOS:
+            raise MontyError(f"servos.ids must be up to {MAX_SERVOS} different numbers, 0 to 252.")
+        if not {*self.signs.values()} <= {1, -1}:
+            raise MontyError("each of servos.signs must be 1 or -1.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +114,7 @@ class Rig:
     camera: CameraMount | None = None
     finger: FingerMount | None = None
     microphone: Mount | None = None
+    servos: Servos | None = None
 
     @classmethod
     def load(cls, rig: str | Path) -> "Rig":
@@ -116,11 +143,17 @@ class Rig:
         if self.camera and self.camera.field_of_view >= 180:
             raise MontyError("camera.field_of_view must be under 180 degrees.")
         if self.urdf is None:
-            if self.joints or self.base or self.finger or not self.camera:
+            if self.joints or self.base or self.finger or self.servos or not self.camera:
                 raise MontyError("with no urdf it needs a camera, and no joints, base or finger.")
             return
         _check_names([*self.joints], [j.name for *_, j, _ in self.links if j], "moving joint")
         _check_names([*self.limits.joints], [*self.joints], "joint")
+        if not all(np.less(self.limits.low, self.limits.high)):
+            raise MontyError("limits.low must be below limits.high, along each axis.")
+        if self.servos:
+            _check_names([*self.joints], [*self.servos.ids], "joint in servos.ids")
+            if self.base or any(joint.slides for joint in self.moving):
+                raise MontyError("servos drive only turning joints, and no base.")
         carriers = {link.parent for link in self.links if link.name.startswith(":")}
         for link in reversed(self.links):
             if link.name in carriers:
@@ -163,6 +196,14 @@ class Rig:
     def home(self) -> Array:
         return self.ordered(self.joints)
 
+    def need_servos(self) -> Servos:
+        if not self.servos:
+            raise MontyError(
+                "This rig names no serial servos. Give it `servos`, as so101 has, or drive it "
+                "through ros2_control with `mode:=hardware` and no port."
+            )
+        return self.servos
+
     def ordered(self, positions: dict[str, float]) -> Array:
         """Positions by name as an array. Those that are missing are NaN."""
         return np.array([positions.get(name, math.nan) for name in self.joints], float)
@@ -204,11 +245,17 @@ def _convert(kind: Any, value: Any, where: str, signed: bool = False) -> Any:
             if name not in value and each.default is MISSING and each.default_factory is MISSING:
                 raise MontyError(f"{where}.{name} is missing.")
         return kind(**{k: _convert(known[k].type, v, f"{where}.{k}") for k, v in value.items()})
+    if get_origin(kind) is list:
+        if not isinstance(value, list):
+            raise MontyError(f"{where} must be a list.")
+        return [_convert(parts[0], each, where) for each in value]
     if parts:
         if not isinstance(value, list) or len(value) != len(parts):
             raise MontyError(f"{where} must be a list of {len(parts)} numbers.")
         return tuple(_convert(parts[0], each, where, parts[0] is float) for each in value)
     wanted = "a name" if kind is str else "a number" if signed else "a number above zero"
+    if kind is int and isinstance(value, float) and not value.is_integer():
+        raise MontyError(f"{where} must be a whole number, not {value}.")
     if type(value) not in (str, int, float):
         raise MontyError(f"{where} must be {wanted}.")
     try:

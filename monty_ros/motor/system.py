@@ -118,7 +118,10 @@ class MotorSystem:
         if self.eye and self._arm and self._idle % IDLE_LOOK == IDLE_LOOK - 1:
             actions = [Look()]
         felt = self._arm.force if self._arm else 0.0
-        return [safe for action in actions if (safe := self.safety.limit(action, felt))]
+        allowed = [safe for action in actions if (safe := self.safety.limit(action, felt))]
+        if len(allowed) < len(actions):
+            self._end("the move is outside the rig's limits")
+        return allowed
 
     def remove_self(self, frame: CameraReading) -> CameraReading:
         """The frame with no depth where it shows the robot, as `step` last measured it."""

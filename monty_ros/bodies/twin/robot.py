@@ -12,7 +12,7 @@ import numpy as np
 
 from monty_ros.actions import TICK, Action, Drive, Look, Move, Tap
 from monty_ros.bodies.twin.camera import Camera
-from monty_ros.bodies.twin.fingertip import Fingertip
+from monty_ros.bodies.twin.fingertip import Fingertip, Load
 from monty_ros.bodies.twin.materials import MATERIALS
 from monty_ros.bodies.twin.servos import Servos
 from monty_ros.bodies.twin.sound import Microphone
@@ -65,6 +65,7 @@ class Robot:
         self._readings: list[Reading] | None = None
         # The finger reports each tick's firmest moment: its force, presses and joint positions.
         self._firmest: tuple[float, list[Press], Array] = 0.0, [], rig.home
+        self._touched: list[Press] = []  # at the last tick's
         self._near: list[Thing] = []
         self._pace = self._room = 0.0  # metres that a part may move in a step, and before a contact
         self._placed: tuple[float, ...] = ()  # where Bullet has the base
@@ -79,14 +80,14 @@ class Robot:
     def perform(self, actions: Iterable[Action]) -> None:
         """Carry out a tick's actions, and let the tick pass."""
         self._readings, self._looking, before = None, False, self.servos.q
+        self._touched, self._firmest = self._firmest[1], (0.0, [], before)
         for action in actions:
             if isinstance(action, Move | Drive):
                 self.servos.command(action, self.world.time)
             elif isinstance(action, Tap):
-                self._tap()
+                self.tap(self.world.time + self.servos.realism.latency)
             self._looking |= isinstance(action, Look)
-        self._firmest = 0.0, [], before
-        self._survey()
+        self.survey()
         self.world.tick(self._step)
         self._pose()
         self._effort = np.max(abs(self.servos.q - before) / self.rig.speeds / TICK, initial=0)
@@ -103,11 +104,7 @@ class Robot:
             yield self.camera.read(*poses(":camera", servos.q))
         if self._tip:
             _, presses, then = self._firmest
-            loads = [
-                (at.location + at.distance * at.normal, force, force / _stiffness(thing))
-                for thing, at, force in presses
-                if at.link == self.finger
-            ]
+            loads = self.loads(presses)
             yield self._tip.read(loads, *poses(":finger", then if loads else servos.q), now)
         if self._microphone and now > 0:
             yield self._microphone.read(now - TICK, TICK, self._effort)
@@ -116,8 +113,17 @@ class Robot:
     def _felt(self) -> float:
         return sum(force for _, at, force in self.presses if at.link == self.finger)
 
-    def _tap(self) -> None:
-        for thing, at, _ in self._firmest[1]:
+    def loads(self, presses: list[Press]) -> list[Load]:
+        """Those of the presses that are on the finger."""
+        return [
+            (at.location + at.distance * at.normal, force, force / _stiffness(thing))
+            for thing, at, force in presses
+            if at.link == self.finger
+        ]
+
+    def tap(self, stamp: float) -> None:
+        """Knock on what the finger touched in the last tick."""
+        for thing, at, _ in self._touched:
             if thing and self._microphone and at.link == self.finger:
                 ear = self.servos.base @ self.rig.pose(":microphone", self.servos.q)
                 self._microphone.tap(
@@ -125,11 +131,11 @@ class Robot:
                     thing.size,
                     transform(invert(thing.pose), at.location),
                     self._rng.uniform(0.7, 1.3),
-                    stamp=self.world.time + self.servos.realism.latency,
+                    stamp=stamp,
                     distance=float(np.linalg.norm(ear[:3, 3] - at.location)),
                 )
 
-    def _survey(self) -> None:
+    def survey(self) -> None:
         """Find the objects that this tick's motion could reach: contacts cost, and are rare."""
         links, balls, _ = self._shape
         turn, way = self.servos.pace()

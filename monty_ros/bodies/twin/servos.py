@@ -16,10 +16,12 @@ class Servos:
 
     def __init__(self, rig: Rig, realism: Realism, xyz: Array) -> None:
         self.rig, self.realism = rig, realism
-        self.setpoints = self.q = rig.home  # at the motors, and at the output shafts
         self.place = (*xyz.tolist(), 0.0)  # x, y, z and heading
         self._turns = np.array([not joint.slides for joint in rig.moving])
         self._play = self._turns * realism.backlash / 2
+        self._error = self._turns * realism.zero_error * (-1) ** np.arange(len(rig.joints))
+        self.setpoints = rig.home  # at the motors, as their calibration has it
+        self.q = rig.home + self._error  # at the output shafts, in truth
         self._waiting: deque[tuple[float, Move | Drive]] = deque()
         self._rate, self._force, self._moving = 0 * self.q, 0.0, 0.0
         self._drive, self._driving = Drive(0, 0), 0.0
@@ -32,7 +34,7 @@ class Servos:
 
     def encode(self, q: Array) -> Array:
         """Positions of the output shafts as their encoders read them."""
-        step = self.realism.encoder_step
+        q, step = q - self._error, self.realism.encoder_step
         return np.where(self._turns, np.round(q / step) * step, q) if step else q
 
     def command(self, action: Move | Drive, now: float) -> None:
@@ -68,13 +70,16 @@ class Servos:
         self._moving, self._driving = self._moving - moving, self._driving - driving
         moves, drives = moving > 1e-9, driving > 1e-9
         if moves:
-            held = self.setpoints = self.setpoints + moving * self._rate
-            self.q = np.minimum(np.maximum(self.q, held - self._play), held + self._play)
+            self._turn_to(self.setpoints + moving * self._rate)
         if drives:
             (x, y, z, heading), way = self.place, driving * self._drive.speed
             heading += driving * self._drive.turn
             self.place = x + way * math.cos(heading), y + way * math.sin(heading), z, heading
         return moves or drives
+
+    def _turn_to(self, setpoints: Array) -> None:
+        self.setpoints, held = setpoints, setpoints + self._error
+        self.q = np.minimum(np.maximum(self.q, held - self._play), held + self._play)
 
     def _target(self, move: Move) -> Array:
         return self.rig.ordered(self.rig.named(self.setpoints) | move.positions)
