@@ -54,7 +54,7 @@ def arrange(names: Sequence[str], read: Callable[[str], Solid], rng: Rng) -> lis
             bases.append(thing)
         things.append(thing)
     if rng.random() < HAND:
-        things.append(_hand(things[rng.integers(len(things))], rng))
+        things.append(hand(things[rng.integers(len(things))], rng))
     return things
 
 
@@ -89,7 +89,7 @@ def _disguised(solid: Solid, rng: Rng) -> Solid:
     )
 
 
-def _hand(held: Thing, rng: Rng) -> Thing:
+def hand(held: Thing, rng: Rng) -> Thing:
     """A forearm, a palm and four fingers that reach down to the top of a thing."""
     capsule = trimesh.creation.capsule
     limbs = [capsule(0.25, 0.03).apply_translation((0, 0, -0.3))]
