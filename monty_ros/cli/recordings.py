@@ -1,12 +1,142 @@
 """`monty inspect`, `monty evaluate` and `monty replay`."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Exit, Option, Typer
+
+from monty_ros.cli import bench
+from monty_ros.cli.options import Inputs, Json, Model
+from monty_ros.cli.output import note, say, say_figures, say_json, say_result, say_table, working
+from monty_ros.errors import MontyError
 
 app = Typer()
 
+BagPath = Annotated[str, Argument(metavar="BAG", help="A .mcap, .db3 or .bag, or a bag's folder.")]
 Topics = Annotated[
     list[str] | None,
     Option("--topic", metavar="NAME", help="A bag's topic to use, where several could be. Repeat."),
 ]
+
+
+@app.command()
+def inspect(bag: BagPath, topics: Topics = None, as_json: Json = False) -> None:
+    """List a bag's topics, their true counts, and what each would be used for.
+
+    Example: monty inspect kitchen.mcap --json
+    """
+    from monty_ros.bodies.recordings.bags import inspection
+
+    found = inspection.inspect(bag, topics or ())
+    if as_json:
+        return say_json(asdict(found))
+    rows = [(name, topic.type, topic.use, topic.count) for name, topic in found.topics.items()]
+    say_table(("Topic", "Type", "Use", "Count"), rows, left=3)
+    say(f"{sum(row[-1] for row in rows)} messages in {found.seconds:.1f} s.")
+    for fault in found.faults:
+        say(f"It is partial: {fault}")
+    for lack in found.lacks:
+        say(f"It cannot be used as it is: {lack}")
+
+
+@app.command()
+def evaluate(
+    inputs: Inputs,
+    model: Model = None,
+    truth: Annotated[
+        Path | None, Option(metavar="FILE", help="By default, BOP's labels or the twin's truth.")
+    ] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE.csv", help="Write BOP's results.")] = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Exit with 1 if worse than this --json output.")
+    ] = None,
+    tolerance: Annotated[
+        float, Option(min=0, max=1, help="By which a share may fall from the baseline's.")
+    ] = 0.02,
+    masks: Annotated[bool, Option("--masks", help="Use a BOP scene's mask_visib/.")] = False,
+    topics: Topics = None,
+    start: Annotated[float, Option(metavar="SECONDS", help="Skip a bag's beginning.")] = 0.0,
+    as_json: Json = False,
+) -> None:
+    """Recognise, score against the truth, and report. It only reads the memory.
+
+    Example: monty evaluate kitchen.mcap --model house.monty --truth truth.jsonl --report out.html
+    """
+    from monty_ros.evaluation import evaluate as api
+    from monty_ros.evaluation import exports
+    from monty_ros.insights.report import render
+
+    _check_output(report, ".html", ".htm")
+    _check_output(csv, ".csv")
+    before = exports.read_baseline(baseline) if baseline else None
+    with working() as progress:
+        evaluation = api.evaluate(inputs, model, truth, masks, topics or (), start, progress)
+    worse = exports.regressions(evaluation.summary, before, tolerance) if before else []
+    warnings = [*evaluation.doubts, *(f"Worse than the baseline: {how}." for how in worse)]
+    if report:
+        report.write_text(render(evaluation, warnings), "utf-8", "backslashreplace")
+    if csv:
+        text, left_out = exports.as_bop_csv(evaluation)
+        csv.write_text(text)
+        if left_out:
+            note(f"{csv} leaves out what has no BOP id: {', '.join(sorted(left_out))}.")
+    if as_json:
+        say_json({"regressions": worse} | exports.as_json(evaluation))
+    else:
+        say_figures(asdict(evaluation.summary))
+    for warning in warnings:
+        note(warning)
+    if worse:
+        raise Exit(1)
+
+
+@app.command()
+def replay(
+    bag: BagPath,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="The memory that the run began with.")
+    ] = None,
+    robot: Annotated[
+        str | None, Option(metavar="RIG", help="The run's rig, if its file has moved.")
+    ] = None,
+    topics: Topics = None,
+    as_json: Json = False,
+) -> None:
+    """Go through a recorded run again, and print its Results. Nothing moves, and nothing is saved.
+
+    Example: monty replay run.mcap --model desk.monty
+    """
+    from monty_ros import replay as api
+
+    with working() as progress:
+        for result in api.replay(bag, model, robot, topics or (), progress):
+            say_result(result, as_json)
+
+
+@bench.app.command("bags")
+def bench_bags(
+    scene: Annotated[Path, Argument(metavar="BOP_SCENE", help="Its frames are used in turn.")],
+    model: Annotated[Path | None, Option(metavar="FILE", help="Time recognition too.")] = None,
+    seconds: Annotated[float, Option(min=0.1, max=600, help="The bag's length.")] = 5.0,
+    as_json: Json = False,
+) -> None:
+    """How many times faster than real time a 30 Hz camera bag is read.
+
+    Example: monty bench bags scenes/000050 --model ycb.monty
+    """
+    from monty_ros.evaluation.bench_bags import time_bag
+
+    with working():
+        figures = time_bag(scene, model, seconds)
+    (say_json if as_json else say_figures)(figures)
+
+
+def _check_output(path: Path | None, *suffixes: str) -> None:
+    """Before the long work. The suffix keeps a slip from writing over a memory or a bag."""
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise MontyError(f"{path}: name a file that ends in {suffixes[0]}.")
+    path.parent.mkdir(parents=True, exist_ok=True)

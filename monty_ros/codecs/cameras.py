@@ -73,6 +73,7 @@ class Camera:
     ) -> None:
         self.colour, self.depth = Stream(topics.colour), Stream(topics.depth)
         self.transforms, self.fixed_frame, self.slop = transforms, fixed_frame, slop
+        self.depth_scale = 1.0  # for whole numbers that are not millimetres
         self.trouble = ""  # why images are waiting
 
     def read(
@@ -81,9 +82,7 @@ class Camera:
         """The newest whole frame between two stamps, if there is one. Older ones are dropped."""
         for (header, depth), (eye, colour) in self._pairs(after, until):
             try:
-                between = self._between(header, eye)
-                fixed = self.fixed_frame or self.transforms.root(eye.frame_id)
-                pose = self.transforms.lookup(fixed, eye.frame_id, header.stamp)
+                between, fixed, pose = self.locate(header, eye)
             except MissingTransform as missing:
                 self.trouble = str(missing)
                 continue
@@ -91,8 +90,14 @@ class Camera:
             self.depth.forget(header.stamp)
             self.colour.forget(eye.stamp)
             header = Header(header.stamp, fixed)
-            return header, self._decode(header, depth, colour, between, pose)
+            return header, self.decode(header, depth, colour, between, pose)
         return None
+
+    def locate(self, depth: Header, colour: Header) -> tuple[Array, str, Array]:
+        """The pose of depth in colour's frame; the fixed frame; and colour's pose in that."""
+        between = self._between(depth, colour)
+        fixed = self.fixed_frame or self.transforms.root(colour.frame_id)
+        return between, fixed, self.transforms.lookup(fixed, colour.frame_id, depth.stamp)
 
     def _pairs(self, after: float, until: float) -> Iterator[tuple[tuple[Header, Message], ...]]:
         depths = [each for each in reversed(self.depth.images) if after < each[0].stamp <= until]
@@ -115,12 +120,14 @@ class Camera:
                 "the aligned topic, such as aligned_depth_to_color/image_raw."
             ) from missing
 
-    def _decode(
+    def decode(
         self, header: Header, image: Message, colour: Message, between: Array, pose: Array
     ) -> CameraReading:
         assert self.depth.lens
         lens, rgb = self.depth.lens, None
         depth = lens.undistort(decode_depth(image))
+        if self.depth_scale != 1:
+            depth *= np.float32(self.depth_scale)
         if colour is not None and (eye := self.colour.lens):
             if (rgb := decode_colour(colour)) is not None:
                 rgb = eye.undistort(rgb)

@@ -13,7 +13,8 @@ from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
 from monty_ros.readings import Intrinsics
 
-MODELS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4}  # the most coefficients
+# By name: the most coefficients. The last is plumb_bob, as RealSense's own recorder calls it.
+MODELS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4, "Brown Conrady": 5}
 OVERLAP = 1.2  # a registered pixel is drawn this much wider, so that slopes show no cracks
 
 

@@ -68,6 +68,10 @@ class Transforms:
     def root(self, frame: str) -> str:
         return self._ancestry(frame)[-1]
 
+    def moves(self, frame: str) -> bool:
+        """Whether any transform between a frame and its root is not static."""
+        return not all(self._links[child].static for child in self._ancestry(frame)[:-1])
+
     def lookup(self, target: str, source: str, stamp: int) -> Array:
         """The pose that carried `source` into `target` at that time."""
         up, down = self._ancestry(source), self._ancestry(target)

@@ -1,23 +1,20 @@
 """Results against the truth. An average over nothing is None."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import trimesh
 from scipy.spatial import KDTree
 
 from monty_ros.actions import Result
-from monty_ros.bodies.recordings.files import read_bytes, reading
-from monty_ros.bodies.recordings.meshes import read_mesh
 from monty_ros.errors import MontyError
+from monty_ros.evaluation.labels import BOP_LABELS, Label, read_bop_labels, read_json
 from monty_ros.geometry import Array, invert, make_pose, transform
 
-MAX_BYTES = 200_000_000  # of a file of labels
 FOUND_MM = 10.0  # of ADD-S
 ALIGNED_DEGREES = 10.0
 SAMPLES = 14_000  # of a mesh's surface
@@ -26,7 +23,32 @@ PROBE_EVERY = 7  # of the samples, to average ADD-S over
 
 class PoseError(NamedTuple):
     adds_mm: float  # the mean distance from the true surface to the reported one
-    degrees: float  # of rotation, with no allowance for symmetry
+    degrees: float  # of rotation, with no allowance for symmetry; NaN if it cannot be known
+
+
+Measure = Callable[[str, Any, Any], PoseError]  # from a name, its true pose and the reported one
+Verdict = Literal[
+    "found",  # rightly named, and within FOUND_MM where both have a pose
+    "misplaced",  # rightly named, but further off
+    "missed",
+    "false",  # a name that no label bears
+    "hidden",  # less than half visible, so it counts neither way
+    "stranger",  # labelled, but not in the memory
+    "unknown",  # a Result that names nothing
+    "unlabelled",  # a Result where the truth says nothing
+]
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    truth: Label | None
+    result: Result | None = None
+    error: PoseError | None = None
+
+    @property
+    def runner_up(self) -> str | None:
+        """The object that the answer would otherwise have been, if the Result says."""
+        return next(iter(self.result.candidates), None) if self.result else None
 
 
 @dataclass(frozen=True)
@@ -54,6 +76,10 @@ class SceneScore:
 
 
 def surface_of(mesh_path: Path) -> KDTree:
+    import trimesh
+
+    from monty_ros.bodies.recordings.meshes import read_mesh
+
     mesh = read_mesh(mesh_path)
     shape = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
     return KDTree(trimesh.sample.sample_surface(shape, SAMPLES, seed=0)[0])
@@ -69,7 +95,7 @@ def pose_error(surface: KDTree, true: Array, reported: Array) -> PoseError:
 
 def score_walks(results: Sequence[Result], folder: Path) -> WalkScore:
     """Score Results for any of the test walks that `write_walks` put in a folder."""
-    truth = _labels(folder / "truth.json")
+    truth = read_json(folder / "truth.json")
 
     @cache
     def surface(name: str) -> KDTree:
@@ -88,7 +114,7 @@ def score_walks(results: Sequence[Result], folder: Path) -> WalkScore:
     steps = [result.steps for result in results]
     counts = len(results), correct, len(results) - correct - unknown, unknown
     return WalkScore(
-        *counts, _average(steps), _average(steps, np.median), *_averages(results, errors)
+        *counts, average(steps), average(steps, np.median), *_averages(results, errors)
     )
 
 
@@ -96,11 +122,9 @@ def score_scenes(
     results: Sequence[Result], scenes: Sequence[Path], meshes: Mapping[str, Path]
 ) -> SceneScore:
     """Score Results for BOP scene folders whose scene_gt.json gives each object's `obj_name`."""
-    unclaimed: dict[tuple[Path, int | None, str], list[Array]] = {}
+    answers: dict[tuple[Path, int | None], list[Result]] = {}
     for result in results:
-        if result.object is not None and result.pose is not None:
-            key = Path(result.source or "").resolve(), result.frame, result.object
-            unclaimed.setdefault(key, []).append(result.pose)
+        answers.setdefault((Path(result.source or "").resolve(), result.frame), []).append(result)
 
     @cache
     def surface(name: str) -> KDTree:
@@ -108,47 +132,64 @@ def score_scenes(
             raise MontyError(f"Scoring needs the mesh of {name!r}, which is in a scene.")
         return surface_of(meshes[name])
 
-    errors = []
-    present = [(scene.resolve(), *label) for scene in scenes for label in read_scene_truth(scene)]
-    for scene, frame, name, true in present:
-        poses = unclaimed.get((scene, frame, name), [])
-        fits = [pose_error(surface(name), true, pose) for pose in poses]
-        if fits and (best := min(fits)).adds_mm < FOUND_MM:
-            errors.append(best)
-            del poses[fits.index(best)]
-    named = sum(result.object is not None for result in results)
+    outcomes = [
+        outcome
+        for scene in scenes
+        for frame, labels in read_bop_labels(scene / BOP_LABELS).items()
+        for outcome in judge(
+            answers.get((scene.resolve(), frame), []),
+            labels,
+            lambda name, true, reported: pose_error(surface(name), true, reported),
+        )
+    ]
+    errors = [o.error for o in outcomes if o.verdict == "found" and o.error]
+    excused = sum(o.verdict == "hidden" and o.result is not None for o in outcomes)
+    named = sum(result.object is not None for result in results) - excused
+    objects = sum(o.truth is not None and o.truth.expected for o in outcomes)
     aligned = sum(error.degrees < ALIGNED_DEGREES for error in errors)
     precision = len(errors) / named if named else None
-    return SceneScore(len(present), len(errors), aligned, precision, *_averages(results, errors))
+    return SceneScore(objects, len(errors), aligned, precision, *_averages(results, errors))
+
+
+def judge(results: Sequence[Result], labels: Sequence[Label], measure: Measure) -> list[Outcome]:
+    """Match one frame's Results with its labels, each at most once, and the closest first."""
+    pairs = []
+    for (i, label), (j, result) in product(enumerate(labels), enumerate(results)):
+        if result.object == label.name:
+            posed = label.pose is not None and result.pose is not None
+            error = measure(label.name, label.pose, result.pose) if posed else None
+            pairs.append((error.adds_mm if error else 0, not label.expected, i, j, error))
+    matched: dict[int, Outcome] = {}
+    used = set()
+    for distance, hidden, i, j, error in sorted(pairs):
+        if i not in matched and j not in used:
+            verdict: Verdict = "found" if distance < FOUND_MM else "misplaced"
+            matched[i] = Outcome("hidden" if hidden else verdict, labels[i], results[j], error)
+            used.add(j)
+    outcomes = [matched.get(i) or Outcome(_unanswered(each), each) for i, each in enumerate(labels)]
+    left = (result for j, result in enumerate(results) if j not in used)
+    return outcomes + [Outcome("false" if r.object else "unknown", None, r) for r in left]
 
 
 def read_scene_truth(scene: Path) -> list[tuple[int, str, Array]]:
     """The frame, name and pose in the optical frame of every object in a BOP scene."""
-    path, truth = scene / "scene_gt.json", []
-    frames = _labels(path)
-    with reading(path, "BOP labels with an obj_name for each object"):
-        for frame, labels in frames.items():
-            for label in labels:
-                pose = make_pose(np.divide(label["cam_t_m2c"], 1000))
-                pose[:3, :3] = np.reshape(label["cam_R_m2c"], (3, 3))
-                truth.append((int(frame), label["obj_name"], pose))
-    return truth
+    frames = read_bop_labels(scene / BOP_LABELS).items()
+    return [(n, one.name, one.pose) for n, each in frames for one in each if one.pose is not None]
 
 
-def _labels(path: Path) -> Any:
-    with reading(path, "JSON"):
-        return json.loads(read_bytes(path, MAX_BYTES))
+def _unanswered(label: Label) -> Verdict:
+    return "missed" if label.expected else "hidden" if label.known else "stranger"
 
 
 def _averages(
     results: Sequence[Result], errors: Sequence[PoseError]
 ) -> tuple[float | None, float | None, float | None]:
     return (
-        _average([1000 * result.cpu_seconds for result in results]),
-        _average([error.adds_mm for error in errors]),
-        _average([error.degrees for error in errors], np.median),
+        average([1000 * result.cpu_seconds for result in results]),
+        average([error.adds_mm for error in errors]),
+        average([error.degrees for error in errors], np.median),
     )
 
 
-def _average(values: Sequence[float], how: Callable[..., Any] = np.mean) -> float | None:
+def average(values: Sequence[float], how: Callable[..., Any] = np.mean) -> float | None:
     return float(how(values)) if values else None

@@ -1,0 +1,63 @@
+"""A recorded run as a body. It gives the same readings again, and moves nothing."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from monty_ros.actions import Action
+from monty_ros.bodies.recordings import ticks
+from monty_ros.bodies.recordings.bags.bag import Bag
+from monty_ros.bodies.recordings.bags.types import TEXT
+from monty_ros.bodies.recordings.files import reading
+from monty_ros.bodies.recordings.recorder import VERSION
+from monty_ros.codecs.audio import decode_audio
+from monty_ros.codecs.images import decode_colour, decode_depth
+from monty_ros.codecs.streams import RUN, TICKS
+from monty_ros.errors import MontyError
+from monty_ros.motor.rig import Rig
+from monty_ros.readings import Reading
+
+
+def is_run(bag: Bag) -> bool:
+    return {f"/{RUN}", f"/{TICKS}"} <= {*bag.named(TEXT)}
+
+
+class Playback:
+    """Its readings answer the movements that were made then, so it refuses any others."""
+
+    def __init__(self, bag: Bag, robot: str | Path | None = None) -> None:
+        self.bag, self._number, self._movements = bag, 0, list[Any]()
+        with reading(Path(bag.source), "a recorded run"):
+            run = json.loads(bag.read(f"/{RUN}", 0).data)
+            if run["version"] > VERSION:
+                raise MontyError("a later release recorded it. Upgrade monty_ros.")
+            self.job: str | None = run["job"]
+            self.learning_modules: int = run["learning_modules"]
+            self.objects: list[str] = [*run["objects"]]  # in its memory at the start
+            self.snapshot = tuple(run["snapshot"] or ())  # of that memory: its id and time
+            self.rig = Rig.load(robot or run["robot"])
+
+    def __len__(self) -> int:
+        return self.bag.counts[f"/{TICKS}"]
+
+    def read(self) -> Sequence[Reading]:
+        with reading(Path(self.bag.source), "a recorded run"):
+            tick = json.loads(self.bag.read(f"/{TICKS}", self._number).data)
+            self._movements = tick["movements"]
+            return [ticks.restore(each, self._fetch) for each in tick["readings"]]
+
+    def perform(self, actions: Iterable[Action], /) -> None:
+        if not ticks.same_movements(ticks.movements(actions), self._movements):
+            raise MontyError(
+                f"{self.bag.source}: at tick {self._number} the AI would move otherwise than it "
+                "did, so the rest does not apply. Give it the memory, rig and settings that it "
+                "had, or use `monty recognize` on the frames."
+            )
+        self._number += 1
+
+    def _fetch(self, field: str, topic: str, number: int) -> Any:
+        message = self.bag.read(f"/{topic}", number)
+        if field == "samples":
+            return decode_audio(message, self.bag.read(f"/{topic}_info", number)).samples
+        return decode_depth(message) if field == "depth" else decode_colour(message)

@@ -1,0 +1,121 @@
+"""Recording a run: a body that passes all through to another, and writes it down."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from monty_ros import store
+from monty_ros.actions import Action
+from monty_ros.ai import AI, Body
+from monty_ros.bodies.recordings import ticks
+from monty_ros.bodies.recordings.bags.types import TEXT
+from monty_ros.bodies.recordings.bags.writer import BagWriter
+from monty_ros.codecs.clouds import encode_cloud
+from monty_ros.codecs.headers import SECOND, Fields, Header
+from monty_ros.codecs.streams import CLOUD, RUN, SURFACES, TF, TICKS, TRUTH, encode_reading
+from monty_ros.codecs.transforms import encode_transforms
+from monty_ros.errors import MontyError
+from monty_ros.motor.rig import Rig
+from monty_ros.readings import CameraReading, Reading
+
+if TYPE_CHECKING:
+    from monty_ros.bodies.twin.environment import Environment
+
+__all__ = ["SURFACES", "TRUTH", "encode_surfaces", "encode_truth", "record_run"]
+
+VERSION = 1  # of monty/run and monty/ticks
+SURFACE_POINTS = 14_000
+
+
+class Recorder:
+    def __init__(self, body: Body, bag: BagWriter, run: Fields, env: "Environment | None") -> None:
+        self._body, self._bag, self._run, self._env = body, bag, run, env
+        self._now, self._surfaces = 0, set[str]()
+        self._tick: list[dict[str, Any]] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._body, name)
+
+    @property
+    def rig(self) -> Rig:
+        return self._body.rig
+
+    def read(self) -> Sequence[Reading]:
+        readings, self._tick = self._body.read(), []
+        self._now = max([self._now, *(round(reading.stamp * SECOND) for reading in readings)])
+        for reading in readings:
+            for topic, kind, fields in encode_reading(reading):
+                self._bag.write(topic, kind, self._now, fields)
+            self._tick.append(ticks.describe(reading, self._bag.counts))
+            if self._env and isinstance(reading, CameraReading):
+                self._write_truth(self._env, reading)
+        return readings
+
+    def perform(self, actions: Iterable[Action], /) -> None:
+        self._body.perform(actions := list(actions))
+        if not self._bag.counts[RUN]:
+            self._write_json(RUN, self._run)
+        self._write_json(TICKS, {"readings": self._tick, "movements": ticks.movements(actions)})
+        self._tick = []
+
+    def _write_json(self, topic: str, value: Fields) -> None:
+        self._bag.write(topic, TEXT, self._now, {"data": json.dumps(value, default=ticks.to_json)})
+
+    def _write_truth(self, env: "Environment", frame: CameraReading) -> None:
+        for fields in encode_surfaces(env, env.objects.keys() - self._surfaces):
+            self._bag.write(SURFACES, CLOUD, self._now, fields)
+        self._surfaces |= env.objects.keys()
+        header = Header(round(frame.stamp * SECOND), frame.frame_id)
+        self._bag.write(TRUTH, TF, self._now, encode_truth(header, env))
+
+
+@contextmanager
+def record_run(
+    path: str | Path | None,
+    ai: AI,
+    robot: str | Path,
+    job: str | None = None,
+    env: "Environment | None" = None,
+) -> Iterator[None]:
+    """Record an AI that has a body, to a new MCAP file, if there is a path. Start its job within.
+
+    `robot` is its rig's name or file. With the twin's `env`, the truth is recorded too.
+    """
+    if path is None:
+        yield
+        return
+    if (body := ai.body) is None:
+        raise MontyError("This AI has no body to record. Add it to an Environment first.")
+    snapshots = store.log(ai.path) if ai.path else []
+    run = {
+        "version": VERSION,
+        "robot": str(Path(robot).absolute() if Path(robot).is_file() else robot),
+        "job": job,
+        "learning_modules": ai.num_learning_modules,
+        "objects": [*ai.memory],
+        "snapshot": max(((s.id, s.time) for s in snapshots), default=None),
+    }
+    with BagWriter(path) as bag:
+        ai.attach(Recorder(body, bag, run, env))
+        try:
+            yield
+        finally:
+            ai.body = body
+
+
+def encode_truth(header: Header, env: "Environment") -> Fields:
+    """A TFMessage with a frame for each object."""
+    return {"transforms": encode_transforms(header, env.truth())}
+
+
+def encode_surfaces(env: "Environment", names: Iterable[str] | None = None) -> Iterator[Fields]:
+    """For each object, a cloud in its own frame."""
+    import trimesh
+
+    for name in sorted(env.objects if names is None else names):
+        triangles = trimesh.triangles.to_kwargs(env.objects[name].solid.triangles)
+        mesh = trimesh.Trimesh(**triangles, process=False)
+        points = trimesh.sample.sample_surface(mesh, SURFACE_POINTS, seed=0)[0]
+        yield Header(0, name).fields | encode_cloud({"location": points})

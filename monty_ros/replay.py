@@ -1,0 +1,56 @@
+"""A recording through the AI again: what `monty replay` does. It never writes the memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from monty_ros import files, store
+from monty_ros.actions import Result
+from monty_ros.ai import AI
+from monty_ros.bodies.recordings.bags.player import Player
+from monty_ros.bodies.recordings.playback import Playback, is_run
+from monty_ros.errors import MontyError
+from monty_ros.progress import Progress, quietly
+from monty_ros.runner import twin_memory
+from monty_ros.warmup import warm_mind
+
+
+def replay(
+    bag: str | Path,
+    model: str | Path | None = None,
+    robot: str | Path | None = None,
+    topics: Sequence[str] = (),
+    progress: Progress = quietly,
+) -> Iterator[Result]:
+    """The Results of a run that `--record` wrote, or else those of a bag's camera frames.
+
+    `robot` is for a run whose rig's file has moved.
+    """
+    player = Player(bag, topics)
+    if not is_run(player.bag):
+        ai = AI().load(model or files.default_memory())
+        warm_mind(ai)
+        yield from files.recognize_recording(ai, player.recording(), progress)
+        return
+    body = Playback(player.bag, robot)
+    ai = AI(body.learning_modules).attach(body)
+    if body.objects:
+        _remember(ai, body, model)
+    if body.job is not None:
+        ai.start(body.job)
+    for _ in progress(range(len(body)), str(bag)):
+        yield from (replace(a, source=str(bag)) for a in ai.tick() if isinstance(a, Result))
+
+
+def _remember(ai: AI, body: Playback, model: str | Path | None) -> None:
+    """What it knew when the run began, though the run may have added to that memory."""
+    paths = [Path(model)] if model else [twin_memory(), files.default_memory()]
+    for path in paths:
+        if path.is_file() and body.snapshot in ((s.id, s.time) for s in store.log(path)):
+            known = store.load(f"{path}@{body.snapshot[0]}")
+            break
+    else:
+        known = store.load(path := paths[0])
+    if missing := [name for name in body.objects if name not in known]:
+        raise MontyError(f"{path} lacks {missing[0]!r}, which the recorded run knew. Give --model.")
+    ai.memory.update({name: known[name] for name in body.objects})

@@ -1,0 +1,239 @@
+"""Recording a run, replaying it, and evaluating recordings."""
+
+import csv
+import json
+import shutil
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+import samples
+from bag_samples import camera, link, write_bag
+from rosbags.highlevel import AnyReader
+from typer.testing import CliRunner
+
+from monty_ros import AI, Environment, Result, store
+from monty_ros.actions import Tap
+from monty_ros.bodies.recordings.bags.inspection import inspect
+from monty_ros.bodies.recordings.bags.player import Player
+from monty_ros.bodies.recordings.recorder import record_run
+from monty_ros.bodies.recordings.recording import open_recording
+from monty_ros.bodies.twin.scene import default_scene
+from monty_ros.cli.main import app
+from monty_ros.errors import MontyError
+from monty_ros.evaluation.evaluate import evaluate
+from monty_ros.evaluation.labels import Label, read_truth
+from monty_ros.evaluation.scoring import PoseError, judge
+from monty_ros.files import recognize
+from monty_ros.geometry import invert, look_at, make_pose, orientation_of
+from monty_ros.readings import TouchReading
+from monty_ros.replay import replay
+
+NAMES = "mug", "soup_can"
+ODD = "<b>can</b> & co"
+
+
+def monty(*arguments):
+    return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def answers(results):
+    return [replace(result, cpu_seconds=0, source=None) for result in results]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    store.save(path := tmp_path_factory.mktemp("model") / "m.monty", samples.memory(*NAMES))
+    return path
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, model):
+    """The twin learns its mug over again, which changes the memory that the run began with."""
+    folder, results, taps = tmp_path_factory.mktemp("run"), [], 0
+    ai = AI().load(shutil.copy(model, folder))
+    job = "learn mug"
+    with default_scene(ai) as env, record_run(folder / "run.mcap", ai, "so101", job, env):
+        ai.subscribe(results.append).start(job)
+        while not results:
+            taps += sum(isinstance(action, Tap) for action in ai.tick())
+    assert taps and results[0].object == "mug"
+    return folder / "run.mcap", ai.save().path, results
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    """A BOP scene of the two known objects and an apple, from a camera that moves a little."""
+    import cv2
+
+    folder, cameras, labels = tmp_path_factory.mktemp("scene") / "000007", {}, {}
+    for kind in "rgb", "depth":
+        (folder / kind).mkdir(parents=True)
+    with Environment(width=4, depth=4).add_AI(ai := AI(), robot="handheld") as env:
+        for n, name in enumerate([*NAMES, "apple"]):
+            env.add_object(name, (2, 1.85 + 0.15 * n, 0), (0, 0, 1, 2))
+        for n in range(3):
+            eye = look_at((1.6, 2 + 0.01 * n, 0.35), (2, 2, 0.04))
+            frame, view = ai.body.camera.read(eye), invert(eye)
+            cv2.imwrite(str(folder / f"rgb/{n:06d}.png"), frame.rgb[..., ::-1])
+            depth = np.round(1000 * frame.depth).astype(np.uint16)
+            cv2.imwrite(str(folder / f"depth/{n:06d}.png"), depth)
+            fx, fy, cx, cy = frame.intrinsics
+            cameras[n] = {"cam_K": [fx, 0, cx, 0, fy, cy, 0, 0, 1], "depth_scale": 1}
+            cameras[n] |= bop_pose("w2c", view)
+            labels[n] = [
+                {"obj_id": i, "obj_name": name} | bop_pose("m2c", view @ pose)
+                for i, (name, pose) in enumerate(env.truth().items(), 1)
+            ]
+    (folder / "scene_camera.json").write_text(json.dumps(cameras))
+    (folder / "scene_gt.json").write_text(json.dumps(labels))
+    return folder
+
+
+def bop_pose(name, pose):
+    turn, shift = pose[:3, :3].ravel().tolist(), (1000 * pose[:3, 3]).tolist()
+    return {f"cam_R_{name}": turn, f"cam_t_{name}": shift}
+
+
+def bag_of(scene, folder, form="mcap", encoding="raw"):
+    frames = [frame.reading for frame in open_recording(scene)]
+    poses = [link("world", "optical", frame.pose, frame.stamp) for frame in frames]
+    return write_bag(folder, [*poses, *camera(frames, encoding=encoding)], form)
+
+
+def test_a_replay_gives_the_run_s_results_again_and_writes_nothing(run):
+    bag, model, results = run
+    before = model.read_bytes()
+    assert answers(replay(bag, model)) == answers(results)
+    assert model.read_bytes() == before
+
+
+def test_a_run_is_standard_mcap_with_every_sense(run):
+    with AnyReader([run[0]]) as reader:
+        decoded = {c.topic for c, _, raw in reader.messages() if reader.deserialize(raw, c.msgtype)}
+    found = inspect(run[0])
+    assert decoded == found.topics.keys() and not (found.partial or found.lacks)
+    uses = {topic.use for topic in found.topics.values()}
+    assert uses >= {"depth", "colour", "touch", "sound", "joints", "transforms"}
+    assert (
+        max(r.forces.max() for r in Player(run[0]).readings() if isinstance(r, TouchReading)) > 0.1
+    )
+
+
+def test_a_replay_stops_where_the_ai_would_move_otherwise(run, tmp_path):
+    with pytest.raises(MontyError, match="would move otherwise"):
+        list(replay(*run[:2], robot="house"))
+    store.save(other := tmp_path / "other.monty", samples.memory("mug"))
+    with pytest.raises(MontyError, match="lacks 'soup_can'"):
+        list(replay(run[0], other))
+
+
+def test_the_twin_s_truth_scores_its_recording(run, model):
+    evaluation = evaluate(run[0], model)
+    assert evaluation.summary.labelled_frames == evaluation.summary.frames
+    mugs = [o for _, o in evaluation.outcomes() if o.truth and o.truth.name == "mug"]
+    assert any(o.verdict == "found" and o.error.adds_mm < 3 for o in mugs)
+    assert {o.verdict for _, o in evaluation.outcomes()} >= {"hidden", "stranger"}
+
+
+def test_a_scene_and_its_bags_give_the_same_answers(scene, model, tmp_path):
+    expected = list(recognize(scene, model))
+    eyes = [frame.reading.pose for frame in open_recording(scene)]
+    assert {result.object for result in expected} >= {*NAMES}
+    for form, encoding in ("sqlite3 file", "bgr"), ("ros1 lz4", "compressed"):
+        results = list(recognize(bag_of(scene, tmp_path / encoding, form, encoding), model))
+        assert [(r.frame, r.object) for r in results] == [(r.frame, r.object) for r in expected]
+        for ours, theirs in zip(results, expected, strict=True):
+            if ours.object:
+                assert (ours.frame_id, theirs.frame_id) == ("world", "camera")
+                assert np.allclose(ours.pose, eyes[ours.frame] @ theirs.pose, atol=1e-6)
+
+
+def test_bop_labels_score_a_scene_and_its_bag_alike(scene, model, tmp_path):
+    ours = evaluate(scene, model)
+    theirs = evaluate(bag_of(scene, tmp_path / "bag"), model, scene / "scene_gt.json")
+    for summary in ours.summary, theirs.summary:
+        assert (summary.objects, summary.found, summary.strangers) == (6, 6, 3)
+        assert summary.precision == 1 and 0 < summary.mean_adds_mm < 3
+        assert 0 < summary.median_latency_ms <= summary.p95_latency_ms
+    assert ours.frame(ours.trials[2]).number == 2
+    assert "apple" in ours.doubts[0]
+
+
+def test_a_truth_file_s_objects_count_only_where_they_are_in_view(scene, model, tmp_path):
+    eye = next(iter(open_recording(scene))).reading.pose
+    mug = eye @ read_truth(scene / "scene_gt.json")[None, 0][0].pose
+    place = {"position": mug[:3, 3].tolist(), "orientation": orientation_of(mug).tolist()}
+    lines = [
+        {"object": "mug"} | place,
+        {"object": "mug"} | place | {"position": [2, 9, 0]},
+        {"object": "soup_can", "frame": 1},
+    ]
+    text = "\r\n".join(map(json.dumps, lines)) + "\r\n\r\n"
+    (truth := tmp_path / "truth.jsonl").write_text(text, "utf-8-sig")
+    evaluation = evaluate(bag_of(scene, tmp_path / "bag"), model, truth)
+    summary = evaluation.summary
+    assert (summary.objects, summary.found, summary.false_names) == (4, 4, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("{", "not JSON"),
+        ('[{"name": "mug"}]', "entry 1 is no label"),
+        ('{"object": "mug", "position": [1, 2, 3]}', "orientation"),
+        ('{"object": "mug", "frame": "one"}', "whole number"),
+    ],
+)
+def test_a_bad_truth_file_is_explained(tmp_path, text, why):
+    (path := tmp_path / "truth.json").write_text(text)
+    with pytest.raises(MontyError, match=why):
+        read_truth(path)
+
+
+def test_each_result_finds_one_label_at_most_and_the_nearest():
+    def at(x):
+        return Result("can", 1, (x, 0, 0), (0, 0, 0, 1))
+
+    def measure(_, true, reported):
+        return PoseError(1000 * abs(true[0, 3] - reported[0, 3]), 0)
+
+    cans = [Label("can", make_pose((x, 0, 0)), share) for x, share in enumerate([1, 1, 1, 0.2])]
+    labels = [*cans, Label("mug"), Label("cat", known=False)]
+    results = [at(1.001), at(0.002), at(2.1), at(3), at(0.003), Result(None, 0)]
+    assert [outcome.verdict for outcome in judge(results, labels, measure)] == [
+        *("found", "found", "misplaced", "hidden", "missed", "stranger", "false", "unknown")
+    ]
+
+
+def test_the_command_reports_exports_and_gates(scene, model, tmp_path):
+    report, table, baseline = tmp_path / "out/r.html", tmp_path / "r.csv", tmp_path / "base.json"
+    first = monty("evaluate", scene, "--model", model, "--csv", table, "--json")
+    assert first.exit_code == 0 and json.loads(first.stdout)["accuracy"] == 1
+    baseline.write_text(first.stdout)
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    labels = json.loads((scene / "scene_gt.json").read_text())
+    assert len(rows) == 6 and {row["scene_id"] for row in rows} == {"7"}
+    for row in rows:
+        true = labels[row["im_id"]][int(row["obj_id"]) - 1]["cam_t_m2c"]
+        assert np.allclose(np.array(row["t"].split(), float), true, atol=10)
+    assert monty("evaluate", scene, "--model", model, "--baseline", baseline).exit_code == 0
+
+    renamed = {"mug": samples.model("mug"), ODD: samples.model("soup_can")}
+    store.save(worse := tmp_path / "worse.monty", renamed)
+    second = monty("evaluate", scene, "--model", worse, "--baseline", baseline, "--report", report)
+    assert second.exit_code == 1 and "found fell from 6 to 3" in second.stderr
+    texts, tags, parser = [], [], HTMLParser()
+    parser.handle_data, parser.handle_starttag = texts.append, lambda tag, _: tags.append(tag)
+    parser.feed(report.read_text())
+    assert ODD in texts and "50.0%" in texts and not {"b", "script", "link"} & {*tags}
+    with pytest.raises(MontyError, match=r"ends in \.html"):
+        monty("evaluate", scene, "--model", model, "--report", model)
+
+
+def test_inspect_prints_only_json(data):
+    topics = json.loads(monty("inspect", data / "bags/ros2/v4_mcap_talker", "--json").stdout)[
+        "topics"
+    ]
+    assert topics["/topic"] == {"type": "std_msgs/msg/String", "count": 10, "use": None}
