@@ -24,7 +24,7 @@ def replay(
 ) -> Iterator[Result]:
     """The Results of a run that `--record` wrote, or else those of a bag's camera frames.
 
-    `robot` is for a run whose rig's file has moved.
+    `robot` is for a run whose URDF has moved.
     """
     player = Player(bag, topics)
     if not is_run(player.bag):
@@ -36,10 +36,13 @@ def replay(
     ai = AI(body.learning_modules).attach(body)
     if body.objects:
         _remember(ai, body, model)
-    if body.job is not None:
-        ai.start(body.job)
     for _ in progress(range(len(body)), str(bag)):
-        yield from (replace(a, source=str(bag)) for a in ai.tick() if isinstance(a, Result))
+        ai.observe_environment()
+        if body.job is not None:
+            ai.cancel(everything=True)
+        if body.job:
+            ai.start(body.job)
+        yield from (replace(a, source=str(bag)) for a in ai.act() if isinstance(a, Result))
 
 
 def _remember(ai: AI, body: Playback, model: str | Path | None) -> None:
@@ -54,3 +57,4 @@ def _remember(ai: AI, body: Playback, model: str | Path | None) -> None:
     if missing := [name for name in body.objects if name not in known]:
         raise MontyError(f"{path} lacks {missing[0]!r}, which the recorded run knew. Give --model.")
     ai.memory.update({name: known[name] for name in body.objects})
+    ai.memory.sightings |= body.sightings

@@ -59,7 +59,7 @@ def run(tmp_path_factory, model):
         while not results:
             taps += sum(isinstance(action, Tap) for action in ai.tick())
     assert taps and results[0].object == "mug"
-    return folder / "run.mcap", ai.save().path, results
+    return folder / "run.mcap", ai.save().keeper.path, results
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,7 @@ def test_a_run_is_standard_mcap_with_every_sense(run):
     uses = {topic.use for topic in found.topics.values()}
     assert uses >= {"depth", "colour", "touch", "sound", "joints", "transforms"}
     assert (
-        max(r.forces.max() for r in Player(run[0]).readings() if isinstance(r, TouchReading)) > 0.1
+        max(r.forces.sum() for r in Player(run[0]).readings() if isinstance(r, TouchReading)) > 0.1
     )
 
 

@@ -99,7 +99,7 @@ def replay(
         Path | None, Option(metavar="FILE", help="The memory that the run began with.")
     ] = None,
     robot: Annotated[
-        str | None, Option(metavar="RIG", help="The run's rig, if its file has moved.")
+        str | None, Option(metavar="RIG", help="The run's rig, if its URDF has moved.")
     ] = None,
     topics: Topics = None,
     as_json: Json = False,

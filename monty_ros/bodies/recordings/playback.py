@@ -14,6 +14,7 @@ from monty_ros.bodies.recordings.recorder import VERSION
 from monty_ros.codecs.audio import decode_audio
 from monty_ros.codecs.images import decode_colour, decode_depth
 from monty_ros.codecs.streams import RUN, TICKS
+from monty_ros.cortex.memory import Sighting
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
 from monty_ros.readings import Reading
@@ -28,23 +29,24 @@ class Playback:
 
     def __init__(self, bag: Bag, robot: str | Path | None = None) -> None:
         self.bag, self._number, self._movements = bag, 0, list[Any]()
+        self.job: str | None = None  # that began at this tick; empty if it went back to exploring
         with reading(Path(bag.source), "a recorded run"):
-            run = json.loads(bag.read(f"/{RUN}", 0).data)
+            run = self._json(RUN, 0)
             if run["version"] > VERSION:
                 raise MontyError("a later release recorded it. Upgrade monty_ros.")
-            self.job: str | None = run["job"]
             self.learning_modules: int = run["learning_modules"]
             self.objects: list[str] = [*run["objects"]]  # in its memory at the start
             self.snapshot = tuple(run["snapshot"] or ())  # of that memory: its id and time
-            self.rig = Rig.load(robot or run["robot"])
+            self.rig = Rig.load(robot) if robot else ticks.restore_rig(run["rig"])
+            self.sightings = {name: Sighting(*seen) for name, seen in run["sightings"].items()}
 
     def __len__(self) -> int:
         return self.bag.counts[f"/{TICKS}"]
 
     def read(self) -> Sequence[Reading]:
         with reading(Path(self.bag.source), "a recorded run"):
-            tick = json.loads(self.bag.read(f"/{TICKS}", self._number).data)
-            self._movements = tick["movements"]
+            tick = self._json(TICKS, self._number)
+            self._movements, self.job = tick["movements"], tick.get("job")
             return [ticks.restore(each, self._fetch) for each in tick["readings"]]
 
     def perform(self, actions: Iterable[Action], /) -> None:
@@ -55,6 +57,9 @@ class Playback:
                 "had, or use `monty recognize` on the frames."
             )
         self._number += 1
+
+    def _json(self, topic: str, number: int) -> Any:
+        return json.loads(self.bag.read(f"/{topic}", number).data, object_hook=ticks.from_json)
 
     def _fetch(self, field: str, topic: str, number: int) -> Any:
         message = self.bag.read(f"/{topic}", number)

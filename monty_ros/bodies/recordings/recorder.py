@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from monty_ros import store
 from monty_ros.actions import Action
+from monty_ros.agenda import Agenda, Job
 from monty_ros.ai import AI, Body
 from monty_ros.bodies.recordings import ticks
 from monty_ros.bodies.recordings.bags.types import TEXT
@@ -30,10 +32,13 @@ SURFACE_POINTS = 14_000
 
 
 class Recorder:
-    def __init__(self, body: Body, bag: BagWriter, run: Fields, env: "Environment | None") -> None:
-        self._body, self._bag, self._run, self._env = body, bag, run, env
+    def __init__(
+        self, body: Body, agenda: Agenda, bag: BagWriter, run: Fields, env: "Environment | None"
+    ) -> None:
+        self._body, self._agenda, self._bag, self._run, self._env = body, agenda, bag, run, env
+        self._job: Job | None = None
         self._now, self._surfaces = 0, set[str]()
-        self._tick: list[dict[str, Any]] = []
+        self._tick: Fields = {"readings": []}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._body, name)
@@ -43,22 +48,25 @@ class Recorder:
         return self._body.rig
 
     def read(self) -> Sequence[Reading]:
-        readings, self._tick = self._body.read(), []
+        readings, self._tick["readings"] = self._body.read(), []
+        if (job := next(iter(self._agenda.jobs), None)) is not self._job:
+            self._job, self._tick["job"] = job, str(job or "")
         self._now = max([self._now, *(round(reading.stamp * SECOND) for reading in readings)])
         for reading in readings:
             for topic, kind, fields in encode_reading(reading):
                 self._bag.write(topic, kind, self._now, fields)
-            self._tick.append(ticks.describe(reading, self._bag.counts))
+            self._tick["readings"].append(ticks.describe(reading, self._bag.counts))
             if self._env and isinstance(reading, CameraReading):
                 self._write_truth(self._env, reading)
         return readings
 
     def perform(self, actions: Iterable[Action], /) -> None:
-        self._body.perform(actions := list(actions))
+        actions = list(actions)
         if not self._bag.counts[RUN]:
             self._write_json(RUN, self._run)
-        self._write_json(TICKS, {"readings": self._tick, "movements": ticks.movements(actions)})
-        self._tick = []
+        self._write_json(TICKS, self._tick | {"movements": ticks.movements(actions)})
+        self._tick = {"readings": []}
+        self._body.perform(actions)
 
     def _write_json(self, topic: str, value: Fields) -> None:
         self._bag.write(topic, TEXT, self._now, {"data": json.dumps(value, default=ticks.to_json)})
@@ -79,26 +87,28 @@ def record_run(
     job: str | None = None,
     env: "Environment | None" = None,
 ) -> Iterator[None]:
-    """Record an AI that has a body, to a new MCAP file, if there is a path. Start its job within.
+    """Record an AI that has a body, to a new MCAP file, if there is a path.
 
-    `robot` is its rig's name or file. With the twin's `env`, the truth is recorded too.
+    `robot` and `job` only describe the run. With the twin's `env`, the truth is recorded too.
     """
     if path is None:
         yield
         return
     if (body := ai.body) is None:
         raise MontyError("This AI has no body to record. Add it to an Environment first.")
-    snapshots = store.log(ai.path) if ai.path else []
+    snapshots = store.log(file) if (file := ai.keeper.path) and store.is_begun(file) else []
     run = {
         "version": VERSION,
-        "robot": str(Path(robot).absolute() if Path(robot).is_file() else robot),
+        "robot": str(robot),
         "job": job,
+        "rig": asdict(body.rig),  # as it was calibrated and fitted
         "learning_modules": ai.num_learning_modules,
         "objects": [*ai.memory],
+        "sightings": dict(ai.memory.sightings),
         "snapshot": max(((s.id, s.time) for s in snapshots), default=None),
     }
     with BagWriter(path) as bag:
-        ai.attach(Recorder(body, bag, run, env))
+        ai.attach(Recorder(body, ai.agenda, bag, run, env))
         try:
             yield
         finally:

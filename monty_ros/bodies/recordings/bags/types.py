@@ -72,7 +72,13 @@ def ros2_store() -> Typestore:
 
 @cache
 def _ros1_store(kind: str, text: str) -> Typestore:
-    return _with(get_typestore(Stores.EMPTY), {kind: text})
+    """A bag's own definition may add fields to the standard one, as RealSense's does."""
+    store, standard = _with(get_typestore(Stores.EMPTY), {kind: text}), ros2_store().fielddefs
+    for name, (_, fields) in store.fielddefs.items():
+        usual = standard.get(TF if name == OLD_TF else name, ((), ()))[1]
+        if lost := {field for field, _ in usual} - {field.lower() for field, _ in fields}:
+            raise ValueError(f"its {name} has no {min(lost)}")
+    return store
 
 
 def _with(store: Typestore, definitions: dict[str, str]) -> Typestore:
