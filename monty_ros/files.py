@@ -1,7 +1,8 @@
 """Recognising from files: what `monty recognize` does."""
 
+import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,13 +10,17 @@ import numpy as np
 
 from monty_ros.actions import Result
 from monty_ros.ai import AI
-from monty_ros.bodies.recordings.inputs import Input, Kind, find_inputs
+from monty_ros.bodies.recordings.frames import Recording
+from monty_ros.bodies.recordings.inputs import RECORDINGS, Kind, find_inputs
+from monty_ros.bodies.recordings.recording import open_recording
 from monty_ros.components.settings import data_directory
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.geometry import invert
 from monty_ros.loading import Paths, listed, sense_file
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
+
+log = logging.getLogger(__name__)
 
 # A mesh is recognised as a good sensor would feel it: a model is never as exact as its scan.
 MESH_PERCEPTS = 500
@@ -32,29 +37,30 @@ def recognize(
     masks: bool = False,
     units: str | None = None,
     progress: Progress = quietly,
+    topics: Sequence[str] = (),
 ) -> Iterator[Result]:
-    """A Result for each file, and for each object in each frame of a scene."""
+    """A Result for each file, and for each object in each frame of a recording."""
     found = find_inputs(listed(inputs))
     ai = AI().load(model or default_memory())
     warm_mind(ai)
     for each in progress(found, "Recognising"):
-        if each.kind is Kind.SCENE:
-            yield from _recognize_scene(ai, each, masks, progress)
+        if each.kind in RECORDINGS:
+            yield from recognize_recording(ai, open_recording(each.source, masks, topics), progress)
         else:
             percepts = sense_file(each, units)
             result = (_recognize_mesh if each.kind is Kind.MESH else AI.recognize)(ai, percepts)
             yield replace(result, source=each.source)
 
 
-def _recognize_scene(ai: AI, scene: Input, masks: bool, progress: Progress) -> Iterator[Result]:
-    from monty_ros.bodies.recordings.bop import read_scene
-
-    frames = read_scene(scene.path, masks)
+def recognize_recording(
+    ai: AI, recording: Recording, progress: Progress = quietly
+) -> Iterator[Result]:
+    """A Result for each object in each frame, by an AI that has no body."""
     warm_eye()
-    for frame, reading in progress(frames, scene.source):
-        for action in ai.step([reading]):
-            if isinstance(action, Result):
-                yield replace(action, source=scene.source, frame=frame, frame_id=reading.frame_id)
+    for frame in progress(recording, recording.source):
+        yield from (frame.report(a) for a in ai.step([frame.reading]) if isinstance(a, Result))
+    for fault in recording.faults:
+        log.warning("%s is partial: %s", recording.source, fault)
 
 
 def _recognize_mesh(ai: AI, scan: Percepts) -> Result:

@@ -81,6 +81,7 @@ def recognize(
     model: Model = None,
     masks: Annotated[bool, Option("--masks", help="Use a BOP scene's mask_visib/.")] = False,
     units: Units = None,
+    topics: recordings.Topics = None,
     as_json: Json = False,
 ) -> None:
     """Name and locate objects. It only reads the memory.
@@ -90,7 +91,7 @@ def recognize(
     from monty_ros import files
 
     with working() as progress:
-        for result in files.recognize(inputs, model, masks, units, progress):
+        for result in files.recognize(inputs, model, masks, units, progress, topics or ()):
             say_result(result, as_json)
 
 
