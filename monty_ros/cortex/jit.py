@@ -1,5 +1,6 @@
 """How kernels are compiled."""
 
+import re
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -35,13 +36,18 @@ def inline(function: Function) -> Function:
 
 
 @cache
-def _digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return f"{zlib.crc32(b''.join(text for text in sources if b'cortex.jit' in text)):x}"
+def _sources(module: str) -> bytes:
+    """A checksum of a module with kernels, and of each such module that it imports from."""
+    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
+    text = path.read_bytes() if path.is_file() else b""
+    if b"cortex.jit" not in text:
+        return b""
+    imported = re.findall(rb"^from (monty_ros\S+) import", text, re.MULTILINE)
+    return b"%x" % zlib.crc32(text + b"".join(_sources(name.decode()) for name in imported))
 
 
 def _compile(function: Function, **options: Any) -> Function:
     # Numba's cache misses a change to a callee in another file, and stale code can crash. A cache
-    # file is named after its function, so a name that follows every kernel's source is never stale.
-    function.__qualname__ += f"_{_digest()}"
+    # file is named after its function, so a name that follows those sources is never stale.
+    function.__qualname__ += f"_{_sources(function.__module__).decode()}"
     return cast(Function, numba.njit(**_OPTIONS, **options)(function))
