@@ -5,7 +5,22 @@ from setuptools import find_packages, setup
 
 NAME = "monty_ros"
 DEVICES = {"microphone": ["sounddevice>=0.4.6"], "realsense": ["pyrealsense2>=2.55"]}
-TEST = ["dynamixel-sdk>=3.7", "ftservo-python-sdk>=2", "pytest>=7.4", *chain(*DEVICES.values())]
+EXTRAS = {
+    **DEVICES,
+    "cluster": ["dask[distributed]>=2024.1"],
+    "gym": ["gymnasium>=1"],
+    "tune": ["optuna>=3.6"],
+    "view": ["viser>=1"],
+}
+TEST = [
+    "dynamixel-sdk>=3.7",
+    "ftservo-python-sdk>=2",
+    "playwright>=1.45",
+    "pytest>=7.4",
+    "pytest-xdist>=3.5",
+    *chain(*EXTRAS.values()),
+]
+FIRMWARE = ["share/firmware/*.[ch]", "share/firmware/Makefile"]
 LINT = ["import-linter>=2.1", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
 
 # ROS tools look for these under share/. The code itself reads the copies inside the package.
@@ -20,14 +35,16 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["share/config/**/*.*", "share/urdf/**/*.*"]},
+    package_data={NAME: ["share/config/**/*.*", "share/urdf/**/*.*", *FIRMWARE]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         *((f"share/{NAME}/{path.parent}", [str(path)]) for path in sorted(shared)),
     ],
     install_requires=[
+        "lz4>=4",
         "matplotlib>=3.8",
+        "mcap>=1.2",
         "numba>=0.59",
         "numpy>=1.26",
         "opencv-python-headless>=4.8",
@@ -35,6 +52,7 @@ setup(
         "platformdirs>=4",
         "pybullet>=3.2.7",
         "pyserial>=3.5",
+        "python-dotenv>=1",
         "PyYAML>=6",
         "rich>=13",
         "rosbags>=0.10",
@@ -43,8 +61,9 @@ setup(
         "transforms3d>=0.4.2",
         "trimesh>=4.8.3",
         "typer>=0.16",
+        "zstandard>=0.22",
     ],
-    extras_require={**DEVICES, "test": TEST, "dev": TEST + LINT},
+    extras_require={**EXTRAS, "test": TEST, "dev": TEST + LINT},
     entry_points={
         "console_scripts": [
             "monty = monty_ros.cli.main:main",
