@@ -1,15 +1,36 @@
 """The robot in one process: what `monty run` does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from monty_ros import store
 from monty_ros.actions import Result
 from monty_ros.ai import AI
+from monty_ros.bodies.hardware.connect import Device, check_port, connect
+from monty_ros.bodies.recordings.recorder import record_run
 from monty_ros.components.settings import data_directory
 from monty_ros.errors import MontyError
+from monty_ros.files import default_memory
+
+if TYPE_CHECKING:
+    from monty_ros.bodies.twin.environment import Environment
 
 MODES = "sim", "hil", "hardware"
+Note = Callable[[str], object]
+
+
+class Devices(NamedTuple):
+    """A real arm's, which only the mode hardware may use."""
+
+    port: Device = None
+    finger_port: Device = None
+    calibration: Device = None
+    enable: bool = False
+
+
+NO_DEVICES = Devices()
 
 
 def twin_memory() -> Path:
@@ -20,25 +41,29 @@ def twin_memory() -> Path:
 def run(
     job: str | None = None,
     mode: str = "sim",
-    robot: str | Path = "so101",
+    robot: str | Path | None = None,
     model: str | Path | None = None,
-    port: str | Path | None = None,
+    devices: Devices = NO_DEVICES,
     seconds: float | None = None,
+    record: str | Path | None = None,
     on_result: Callable[[Result], object] = print,
-    note: Callable[[str], object] = print,
+    note: Note = print,
 ) -> None:
-    """Run in the default scene until the job ends, the seconds pass or it is interrupted."""
-    _check(mode, port, seconds)
-    from monty_ros.bodies.twin.scene import default_scene
+    """Run until the job ends, the seconds pass or it is interrupted.
 
-    path, ai = Path(model or twin_memory()), AI()
+    The robot is by default so101, but real hardware with no port is a camera alone.
+    """
+    _check(mode, devices, seconds)
+    real = mode == "hardware"
+    robot = robot or ("camera" if real and not devices.port else "so101")
+    path, ai = Path(model or (default_memory() if real else twin_memory())), AI()
     store.check_writable(path)
     if path.exists() and path.stat().st_size:
         ai.load(path)
     before = dict(ai.memory)
     ai.subscribe(on_result)
     try:
-        with default_scene(ai, robot):
+        with embody(ai, mode, robot, devices, note) as env, record_run(record, ai, robot, job, env):
             if ai.run(job, seconds) is None and job:
                 note(f"Time ran out before {job!r} was done.")
     finally:  # however it ends, what was learned is kept
@@ -48,14 +73,39 @@ def run(
             note(f"Learned {', '.join(learned)}. Saved to {path}.")
 
 
-def _check(mode: str, port: str | Path | None, seconds: float | None) -> None:
-    if port is not None and not Path(port).exists():
-        raise MontyError(f"There is no device at {port}. Plug in the arm, or correct --port.")
+@contextmanager
+def embody(
+    ai: AI, mode: str, robot: str | Path, devices: Devices = NO_DEVICES, note: Note = print
+) -> Iterator["Environment | None"]:
+    """Give an AI the body of a mode. It yields the twin, if the readings are in its frame."""
+    if mode == "hardware":
+        with connect(robot, *devices[:3], note=note) as body:
+            if devices.enable:
+                body.enable()
+            elif body.controller:
+                body = body.as_camera()
+                note("The motors wait for --enable. Until then it only looks, from where it is.")
+            ai.attach(body)
+            yield None
+        return
+    from monty_ros.bodies.hil.robot import in_the_loop
+    from monty_ros.bodies.twin.scene import default_scene
+
+    with (
+        default_scene(ai, robot) as env,
+        in_the_loop(ai) if mode == "hil" else nullcontext() as hil,
+    ):
+        yield None if hil and not hil.body.controller else env
+
+
+def _check(mode: str, devices: Devices, seconds: float | None) -> None:
+    for port in filter(None, devices[:2]):
+        check_port(port)
     if mode not in MODES:
         raise MontyError(f"A mode is one of {', '.join(MODES)}, not {mode!r}.")
-    if mode != "sim":
-        raise MontyError(f"The mode {mode} does not exist yet. Only sim does: use --mode sim.")
-    if port is not None:
-        raise MontyError("The mode sim moves no real arm. Leave out --port.")
+    for name, value in zip(Devices._fields, devices[:3], strict=False):
+        if value is not None and mode != "hardware":
+            option = f"--{name.replace('_', '-')}"
+            raise MontyError(f"The mode {mode} uses no real device. Leave out {option}.")
     if seconds is not None and not seconds > 0:
         raise MontyError(f"--seconds must be above 0, not {seconds}.")

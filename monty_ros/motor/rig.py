@@ -36,6 +36,7 @@ class CameraMount(Mount):
     min_range: float = 0.15
     field_of_view: float = 60.0  # degrees across
     resolution: tuple[int, int] = (320, 240)  # of the twin's frames
+    fixed: bool = False  # with no URDF: it stays where it is, and is not moved by hand
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Servos:
     protocol: str
     ids: dict[str, int]  # by joint. One that is not among the rig's joints is held still
     baud: int = 1_000_000
+    patience: float = 0.02  # seconds for a reply
     signs: dict[str, int] = field(default_factory=dict)
     offsets: dict[str, float] = field(default_factory=dict)
     full_turn: list[str] = field(default_factory=list)  # joints calibrated with no end stops
@@ -253,6 +255,10 @@ def _convert(kind: Any, value: Any, where: str, signed: bool = False) -> Any:
         if not isinstance(value, list) or len(value) != len(parts):
             raise MontyError(f"{where} must be a list of {len(parts)} numbers.")
         return tuple(_convert(parts[0], each, where, parts[0] is float) for each in value)
+    if kind is bool:
+        if not isinstance(value, bool):
+            raise MontyError(f"{where} must be true or false.")
+        return value
     wanted = "a name" if kind is str else "a number" if signed else "a number above zero"
     if kind is int and isinstance(value, float) and not value.is_integer():
         raise MontyError(f"{where} must be a whole number, not {value}.")

@@ -173,7 +173,7 @@ class MotorSystem:
             yield [Place("camera", look_at(eye, goal.location))]
             self.outcome = Outcome(goal, "reached")
 
-        return place() if eye[2] >= LOWEST_HOLD else None
+        return place() if eye[2] >= LOWEST_HOLD and not self.rig.camera.fixed else None
 
     def _plan(self, arm: Arm, goal: Goal, arrived: bool = False) -> Motion[None] | None:
         planner, driver = arm.planner, None if arrived else self._driver

@@ -10,6 +10,10 @@ from monty_ros.errors import MontyError
 
 KINDS = {
     "twin": "twin.TwinNode",
+    "arm": "drivers.ArmNode",
+    "finger": "drivers.FingerNode",
+    "replay": "replay.ReplayNode",
+    "recorder": "recorder.RecorderNode",
     "vision": "vision.VisionNode",
     "touch": "touch.TouchNode",
     "sound": "sound.SoundNode",
@@ -40,7 +44,7 @@ def run(kind: str, ending: threading.Event) -> None:
     if kind not in KINDS:
         raise MontyError(f"Name a node: {', '.join(KINDS)}.")
     module, name = KINDS[kind].split(".")
-    dds.configure(takes_frames=kind == "vision")
+    dds.configure(takes_frames=kind in ("vision", "recorder"))
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     try:
         node = getattr(import_module(f"monty_ros.nodes.{module}"), name)()

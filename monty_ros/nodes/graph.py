@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from monty_ros.bodies.hardware.connect import check_port
 from monty_ros.codecs.cameras import PRESETS, info_topic
 from monty_ros.components.resources import CONFIG
 from monty_ros.errors import MontyError
@@ -17,33 +18,50 @@ SENSORS = "camera", "finger", "microphone"
 
 # By name: the default, and the description.
 ARGUMENTS = {
-    "mode": ("sim", "sim, or hardware for drivers that are already running. Later: hil, replay."),
+    "mode": ("sim", "sim, hil (the real drivers on virtual devices), hardware or replay."),
     "model": ("", "The memory's file. By default the twin has its own."),
     "job": ("", "explore (the default), identify, learn NAME or find NAME."),
-    "robot": ("", "A rig's name or file. By default so101 in sim, and a camera alone otherwise."),
+    "robot": (
+        "",
+        "A rig's name or file. By default so101; in hardware with no port, a camera alone.",
+    ),
     "camera": ("", f"The real camera's topic names: {', '.join(PRESETS)}."),
-    "port": ("", "The arm's serial port. There is no serial driver yet."),
-    "finger_port": ("", "The fingertip's serial port. There is no serial driver yet."),
-    "calibration": ("", "A serial arm's calibration file. There is no serial driver yet."),
+    "port": ("", "The arm's serial port. With none, a real arm is driven through ros2_control."),
+    "finger_port": ("", "The fingertip's serial port."),
+    "calibration": ("", "A LeRobot calibration's file or id. By default, the one that fits."),
     "enable": ("false", "Let real motors move without waiting for monty/enable."),
-    "bag": ("", "The recording for mode:=replay, which does not exist yet."),
+    "bag": ("", "The recording for mode:=replay."),
+    "topics": ("", "The bag's topics to use, with commas between, where several could be."),
+    "record": ("", "A new MCAP file for the sensors, TF and detections."),
     "learning_modules": ("", "Learning modules in each learning node. One by default."),
     "share": ("1/1", "K/N: learning node K of N. Past the first, only that node is started."),
     "split": ("objects", "What learning nodes divide: objects, or sensors, as in camera,finger."),
     "discovery": ("localhost", "localhost, or subnet to let other hosts see and move the robot."),
     "namespace": ("", "The namespace of every node."),
     "params_file": ("", "A YAML file of parameters, like config/ros/params.yaml."),
-    "use_sim_time": ("", "Follow the clock topic. By default, true in sim."),
+    "use_sim_time": ("", "Follow the clock topic. By default, true in all but hardware."),
     "rviz": ("false", "Start RViz too."),
 }
 
-# All that passes between the nodes and the drivers, or could. In sim, it moves under sim/.
+# Arguments that only some modes can use.
+MODES = {
+    **dict.fromkeys(("camera", "port", "finger_port", "calibration"), ("hardware",)),
+    **dict.fromkeys(("bag", "topics"), ("replay",)),
+    "robot": ("sim", "hil", "hardware"),
+}
+FILES = "model", "port", "finger_port", "calibration", "bag", "record"
+ONCE = "replay", "recorder"  # nodes that cannot take up their work again
+
+# All that passes between the nodes and the drivers, or could. In all modes but hardware, it moves
+# under sim/ or replay/.
 PRIVATE = (
     *("/tf", "/tf_static", "/clock", "joint_trajectory", "cmd_vel", "odom", "motor/state"),
+    "motor/fault",
     *("joint_states", "joint_setpoints", "finger/taxels", "finger/guard", "finger/tap"),
     *("microphone/audio", "microphone/audio_info", *PRESETS["default"]),
     *map(info_topic, PRESETS["default"]),
     *(f"alive/{kind}" for kind in ("twin", "vision", "touch", "sound", "motor", "learning")),
+    *(f"alive/{kind}" for kind in ONCE),
 )
 
 
@@ -90,9 +108,11 @@ class Graph(NamedTuple):
 def plan(given: Mapping[str, str]) -> Graph:
     """The graph for these launch arguments."""
     settings = _checked(given)
-    sim, share = settings["mode"] == "sim", Share.parse(settings["share"], settings["split"])
-    settings["robot"] = settings["robot"] or ("so101" if sim else "")
-    kinds = _kinds(sim, settings["robot"]) if share.number == 1 else ["voter"]
+    mode, share = settings["mode"], Share.parse(settings["share"], settings["split"])
+    sim, real = mode in ("sim", "hil"), mode == "hardware"
+    settings["robot"] = settings["robot"] or ("so101" if sim or settings["port"] else "")
+    fingertip = bool(settings["finger_port"] or not settings["port"])
+    kinds = _kinds(settings, fingertip) if share.number == 1 else ["voter"]
     if share.total > 1 and not settings["model"]:
         raise MontyError("Learning nodes that share the work each need model:=FILE.")
     enable = _flag(settings, "enable")
@@ -101,45 +121,58 @@ def plan(given: Mapping[str, str]) -> Graph:
         common += "--params-file", str(Path(settings["params_file"]).expanduser())
     if namespace := settings["namespace"].strip("/"):
         common += "-r", f"__ns:=/{namespace}"
-    for topic in PRIVATE if sim else ():
-        common += "-r", f"{topic}:=sim/{topic.lstrip('/')}"
+    for topic in () if real else PRIVATE:
+        common += "-r", f"{topic}:={'sim' if sim else mode}/{topic.lstrip('/')}"
     parameters: dict[str, object] = {
-        name: settings[name]
-        for name in ("robot", "camera", "job", "share", "split")
+        name: str(Path(settings[name]).expanduser()) if name in FILES else settings[name]
+        for name in ("robot", "camera", "job", "share", "split", "topics", *FILES)
         if settings[name]
     }
-    parameters |= {"simulated": sim, "enable": sim or enable}
-    parameters["peers"] = [kind for kind in kinds if kind != "motor"]
-    if settings["model"]:
-        parameters["model"] = str(Path(settings["model"]).expanduser())
+    parameters |= {"simulated": sim, "hil": mode == "hil", "enable": sim or enable}
+    parameters["peers"] = [kind for kind in kinds if kind not in ("motor", "recorder")]
+    parameters["fingertip"] = fingertip
     if settings["learning_modules"]:
         parameters["learning_modules"] = int(settings["learning_modules"])
     if sim:
         parameters["fixed_frame"] = TWIN_FRAME
-    timed = _flag(settings, "use_sim_time") if settings["use_sim_time"] else sim
+    timed = _flag(settings, "use_sim_time") if settings["use_sim_time"] else not real
 
     def arguments(kind: str) -> list[str]:
-        own = parameters | {"use_sim_time": timed and kind != "twin"}
+        own = parameters | {"use_sim_time": timed and kind not in ("twin", "replay")}
         texts = (f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in own.items())
         name = ["-r", f"__node:=voter_{share.number}"] if kind == "voter" else []
         return [*common, *name, *(word for text in texts for word in ("-p", text))]
 
     # Real motors that were enabled from the start must not come back enabled by themselves.
-    nodes = [Process(k, [k, *arguments(k)], k != "motor" or sim or not enable) for k in kinds]
+    once = (*ONCE, "motor") if real and enable else ONCE
+    nodes = [Process(kind, [kind, *arguments(kind)], kind not in once) for kind in kinds]
     rviz = Process("rviz2", ["-d", str(CONFIG / "ros" / "monty.rviz"), *arguments("rviz2")], False)
     return Graph(
         nodes, rviz if _flag(settings, "rviz") else None, _environment(settings["discovery"])
     )
 
 
-def _kinds(sim: bool, robot: str) -> list[str]:
+def _kinds(settings: Mapping[str, str], fingertip: bool) -> list[str]:
+    mode, robot = settings["mode"], settings["robot"]
     rig = Rig.load(robot) if robot else None
-    if not (rig and rig.urdf):
-        if sim:
-            raise MontyError(f"The twin in ROS needs a rig with a URDF, which {robot} is not.")
-        return ["vision", "learning"]
-    sensors = {"twin": sim, "vision": rig.camera, "touch": rig.finger, "sound": rig.microphone}
-    return [*(kind for kind in sensors if sensors[kind]), "motor", "learning"]
+    arm = rig if rig and rig.urdf else None
+    if settings["port"] or (arm and mode == "hil"):
+        Rig.load(robot).need_servos()
+    if settings["finger_port"] and not (rig and rig.finger):
+        raise MontyError("finger_port needs an arm with a finger. Give its port, or its robot.")
+    wanted = {
+        "twin": mode in ("sim", "hil"),
+        "replay": mode == "replay",
+        "arm": settings["port"],
+        "finger": settings["finger_port"] and not settings["port"],
+        "vision": not rig or rig.camera,
+        "touch": arm and arm.finger and fingertip,
+        "sound": arm and arm.microphone and fingertip,
+        "motor": arm,
+        "learning": True,
+        "recorder": settings["record"],
+    }
+    return [kind for kind in wanted if wanted[kind]]
 
 
 def _checked(given: Mapping[str, str]) -> dict[str, str]:
@@ -150,15 +183,18 @@ def _checked(given: Mapping[str, str]) -> dict[str, str]:
     settings = {
         name: given.get(name, "").strip() or usual for name, (usual, _) in ARGUMENTS.items()
     }
-    if (mode := settings["mode"]) in ("hil", "replay"):
-        raise MontyError(f"mode:={mode} does not exist yet. Use sim or hardware.")
-    if mode not in ("sim", "hardware"):
+    if (mode := settings["mode"]) not in ("sim", "hil", "hardware", "replay"):
         raise MontyError(f"A mode is sim, hil, hardware or replay, not {mode!r}.")
-    for name in "port", "finger_port", "calibration", "bag":
+    for name, modes in MODES.items():
+        if settings[name] and mode not in modes:
+            raise MontyError(f"mode:={mode} has no use for {name}. That is for mode:={modes[-1]}.")
+    if mode == "replay" and (not settings["bag"] or _flag(settings, "enable")):
+        raise MontyError("mode:=replay needs bag:=FILE, and has no motors to enable.")
+    for name in "port", "finger_port":
         if settings[name]:
-            raise MontyError(f"{name} cannot be used. {ARGUMENTS[name][1]}")
-    if settings["camera"] and mode == "sim":
-        raise MontyError("The twin has its own camera. For a real one, add mode:=hardware.")
+            check_port(Path(settings[name]).expanduser())
+    if settings["calibration"] and not settings["port"]:
+        raise MontyError("A calibration is a serial arm's. Give its port too.")
     if settings["learning_modules"] and not settings["learning_modules"].isdecimal():
         raise MontyError(f"learning_modules is a number, not {settings['learning_modules']!r}.")
     if settings["params_file"] and not Path(settings["params_file"]).expanduser().is_file():

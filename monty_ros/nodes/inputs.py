@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, PointCloud2
 from tf2_msgs.msg import TFMessage
 
+from monty_ros.bodies.hardware.connect import fitted
 from monty_ros.codecs import cameras
 from monty_ros.codecs.headers import JUMP, SECOND, Header, Message
 from monty_ros.codecs.motion import MotorState, decode_joints, decode_state, decode_taxels
@@ -20,12 +21,16 @@ KEPT = 200  # messages that may wait for their transform
 
 def rig_of(node: Node) -> Rig | None:
     name = node.parameter("robot", "", "A rig's name or file. Empty for a camera alone.")
-    return Rig.load(name) if name else None
+    if not name:
+        return None
+    if is_simulated(node):
+        return Rig.load(name)
+    return fitted(name, node.parameter("fingertip", True, "False if the rig's is not fitted."))
 
 
-def need_rig(node: Node) -> Rig:
-    if not ((rig := rig_of(node)) and rig.urdf):
-        raise MontyError(f"The {node.get_name()} node needs a `robot` that has a URDF.")
+def need_rig(node: Node, arm: bool = True) -> Rig:
+    if not (rig := rig_of(node)) or (arm and not rig.urdf):
+        raise MontyError(f"The {node.get_name()} node needs a `robot`{' with a URDF' * arm}.")
     return rig
 
 
@@ -50,22 +55,27 @@ def pressure_threshold(node: Node) -> float:
     return node.parameter("pressure_threshold", 0.1, "Newtons at which a touch is firm.")
 
 
-def listen_to_tf(node: Node) -> Transforms:
+def listen_to_tf(node: Node, moving: bool = True) -> Transforms:
     transforms = Transforms()
-    node.listen(TFMessage, "/tf", transforms.add, 100)
+    if moving:
+        node.listen(TFMessage, "/tf", transforms.add, 100)
     node.listen(TFMessage, "/tf_static", lambda tf: transforms.add(tf, True), 100, latched=True)
     return transforms
 
 
-def listen_to_camera(node: Node, transforms: Transforms, colour: bool = True) -> cameras.Camera:
+def camera_topics(node: Node, colour: bool = True) -> cameras.Topics:
     preset = node.parameter("camera", "default", f"Topic names: {', '.join(cameras.PRESETS)}.")
     if preset not in cameras.PRESETS:
         raise MontyError(f"A camera is one of {', '.join(cameras.PRESETS)}, not {preset!r}.")
     usual = cameras.PRESETS[preset]
-    topics = cameras.Topics(
+    return cameras.Topics(
         node.parameter("colour_topic", usual.colour, "Empty for depth alone.") if colour else "",
         node.parameter("depth_topic", usual.depth, "Its camera_info lies beside it."),
     )
+
+
+def listen_to_camera(node: Node, transforms: Transforms, colour: bool = True) -> cameras.Camera:
+    topics = camera_topics(node, colour)
     slop = node.parameter("slop", cameras.SLOP, "Seconds between a frame's colour and depth.")
     camera = cameras.Camera(topics, transforms, fixed_frame(node), slop)
     for stream in filter(lambda stream: stream.topic, (camera.colour, camera.depth)):

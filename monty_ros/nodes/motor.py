@@ -6,7 +6,7 @@ from collections import deque
 
 from geometry_msgs.msg import Twist, TwistStamped
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Empty, Float64
+from std_msgs.msg import Empty, Float64, String
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
@@ -47,6 +47,7 @@ class MotorNode(Node):
         self._pursued = 0  # the number of the request in hand
         self._felt: deque[TouchReading] = deque(maxlen=inputs.KEPT)
         self._looking = self._driving = False
+        self._fault = ""  # why a driver last stopped it
         self._ticked = time.monotonic()
 
         transforms = inputs.listen_to_tf(self)
@@ -54,6 +55,7 @@ class MotorNode(Node):
         self.finger = self.rig.finger and inputs.Finger(self, transforms)
         self.joints = inputs.Joints(self, self.rig, transforms)
         self.listen(PointCloud2, "monty/goals", self._take, 1, latched=True)
+        self.listen(String, "motor/fault", self._trip, 1)
         self.send_guard = self.speak(Float64, "finger/guard", 1)
         self.send_tap = self.speak(Empty, "finger/tap", 1)
         self.send_move = self.speak(JointTrajectory, "joint_trajectory", 1)
@@ -66,7 +68,7 @@ class MotorNode(Node):
             self.watch(kind)
 
     def enable(self) -> str:
-        self.enabled = True
+        self.enabled, self._fault = True, ""
         return " ".join(["Enabled.", *self._hindrances()])
 
     def stop(self) -> str:
@@ -101,7 +103,7 @@ class MotorNode(Node):
 
     def troubles(self) -> list[str]:
         feeds = self.joints, self.finger, self.camera if self._looking else None
-        return [*self._hindrances(), *(feed.trouble for feed in feeds if feed)]
+        return [self._fault, *self._hindrances(), *(feed.trouble for feed in feeds if feed)]
 
     def _hindrances(self) -> list[str]:
         lost = [
@@ -114,6 +116,12 @@ class MotorNode(Node):
         felt = self._felt and abs(self._felt[-1].stamp - joints.stamp) < 0.9 * TICK
         due = header.stamp - self.header.stamp > 0.99 * TICK * SECOND
         return due and bool(felt or not self.finger)
+
+    def _trip(self, message: Message) -> None:
+        """A driver has stopped by itself. That latches in every mode."""
+        if self.state.session:
+            self.enabled, self._fault = False, message.data
+            self._halt(message.data)
 
     def _take(self, message: Message) -> None:
         self._request = decode_request(message)

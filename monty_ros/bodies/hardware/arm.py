@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from monty_ros.bodies.hardware.bus import PATIENCE, TRIES, Bus, BusError
+from monty_ros.bodies.hardware.bus import TRIES, Bus, BusError
 from monty_ros.bodies.hardware.calibration import (
     MULTI_TURN,
     RADIANS,
@@ -61,9 +61,9 @@ class SerialArm:
         self._speeds = {name: math.ceil(HEADROOM * speed / unit) for name, speed in speeds.items()}
 
     @classmethod
-    def open(cls, port: str | Path, rig: Rig, patience: float = PATIENCE) -> "SerialArm":
+    def open(cls, port: str | Path, rig: Rig, patience: float | None = None) -> "SerialArm":
         servos = rig.need_servos()
-        return cls(Bus.open(port, servos.protocol, servos.baud, patience), rig)
+        return cls(Bus.open(port, servos.protocol, servos.baud, patience or servos.patience), rig)
 
     def __enter__(self) -> "SerialArm":
         return self

@@ -1,6 +1,7 @@
 """The hardware as a body. In `hil` its devices are virtual, and nothing else differs."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,7 +11,7 @@ from monty_ros.actions import Action, Look, Move, Tap
 from monty_ros.bodies.hardware.control import Controller
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
-from monty_ros.motor.rig import Rig
+from monty_ros.motor.rig import CameraMount, Rig
 from monty_ros.readings import CameraReading, JointReading, Reading, SoundReading
 
 FRAME_PATIENCE = 0.5  # seconds
@@ -39,7 +40,7 @@ class Hardware:
         camera: Camera | None = None,
         microphone: Microphone | None = None,
     ) -> None:
-        self.rig = controller.rig if controller else rig
+        self.rig = controller.rig if controller else _fixed(rig)
         self.controller, self.camera, self.microphone = controller, camera, microphone
         self.enabled = False
         self._wait, self._looking = wait, False
@@ -50,6 +51,14 @@ class Hardware:
             raise MontyError("There is no arm to enable. Give its --port.")
         self.controller.enable()
         self.enabled, self._readings = True, None
+
+    def as_camera(self) -> "Hardware":
+        """The same devices as a camera that cannot be moved, which is all that they are so far."""
+        if not self.camera:
+            raise MontyError("This rig senses only by moving, and real motors wait for --enable.")
+        still = copy(self)
+        still.rig = _fixed(self.rig)
+        return still
 
     def stop(self, why: str = "It was told to stop.") -> None:
         self.enabled = False
@@ -86,11 +95,17 @@ class Hardware:
         if not self.controller:
             yield self.camera and self.camera.read(np.eye(4), "camera", FRAME_PATIENCE)
             return
+        rig = self.controller.rig
         for reading in self.controller.read():
             yield reading
-            wanted = self._looking and self.controller.still
+            wanted = (self._looking or not self.rig.urdf) and self.controller.still
             if isinstance(reading, JointReading) and self.camera and wanted:
-                pose = reading.pose @ self.rig.pose(":camera", self.rig.ordered(reading.positions))
+                pose = reading.pose @ rig.pose(":camera", rig.ordered(reading.positions))
                 yield self.camera.read(pose, reading.frame_id, FRAME_PATIENCE)
         if self.microphone and (sound := self.microphone.read()):
             yield replace(sound, frame_id=self.controller.frame_id)
+
+
+def _fixed(rig: Rig) -> Rig:
+    """Nothing can place a real camera but an arm."""
+    return Rig(rig.workspace, camera=replace(rig.camera or CameraMount(), fixed=True))

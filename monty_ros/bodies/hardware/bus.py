@@ -18,9 +18,10 @@ from monty_ros.bodies.hardware.packets import (
 from monty_ros.bodies.hardware.ports import open_port
 from monty_ros.bodies.hardware.registers import TABLES, Table
 from monty_ros.errors import MontyError
+from monty_ros.motor.rig import Servos
 
-PATIENCE = 0.02  # seconds for a reply
-WRITE_PATIENCE = 1.0  # so that an adapter that has hung cannot hang its driver
+PATIENCE = Servos.patience
+WRITE_PATIENCE = 1.0  # seconds, so that an adapter that has hung cannot hang its driver
 TRIES = 3
 READS = 4  # of the port, for one request: echoes and late replies come first
 PADDINGS = 7

@@ -1,5 +1,6 @@
 """Finding the real devices of a rig, and running them in real time."""
 
+import errno
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -13,6 +14,7 @@ from monty_ros.bodies.hardware.body import Hardware
 from monty_ros.bodies.hardware.control import Controller
 from monty_ros.bodies.hardware.fingertip import Fingertip
 from monty_ros.bodies.hardware.microphone import Microphone
+from monty_ros.bodies.hardware.ports import CURES
 from monty_ros.bodies.hardware.realsense import RealSense
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
@@ -20,10 +22,16 @@ from monty_ros.motor.rig import Rig
 Device = str | Path | None
 
 
-def fitted(robot: str | Path, finger_port: Device) -> Rig:
+def check_port(port: str | Path) -> None:
+    """Before anything slow is done. Opening it would restart a fingertip."""
+    if not Path(port).exists():
+        raise MontyError(CURES[errno.ENOENT].format(port=port))
+
+
+def fitted(robot: str | Path, fingertip: bool) -> Rig:
     """A real rig as it was calibrated. With no fingertip there is nothing to touch or tap with."""
     rig = saved.rig(robot)
-    return rig if finger_port else replace(rig, finger=None, microphone=None)
+    return rig if fingertip else replace(rig, finger=None, microphone=None)
 
 
 @contextmanager
@@ -37,7 +45,7 @@ def connect(
     note: Callable[[str], object] = print,
 ) -> Iterator[Hardware]:
     """The body, not yet enabled. Leaving stops the arm, which goes on holding itself up."""
-    rig = fitted(robot, finger_port)
+    rig = fitted(robot, bool(finger_port))
     if rig.urdf and not port:
         rig.need_servos()
         raise MontyError(
@@ -51,8 +59,7 @@ def connect(
         controller = ear = None
         if port:
             arm = devices.enter_context(SerialArm.open(port, rig))
-            own = saved.joints_file(robot)
-            arm.load_calibration(calibration or (own if own.exists() else None))
+            arm.load_calibration(calibration or saved.joints(robot))
             finger = None
             if finger_port:
                 finger = Fingertip(finger_port, rig.finger, saved.taxels(robot))

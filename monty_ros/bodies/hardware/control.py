@@ -14,12 +14,13 @@ from monty_ros.actions import TICK, Move
 from monty_ros.bodies.hardware.arm import SerialArm
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
-from monty_ros.motor.safety import SAG, Interlock, Safety, ServoState
+from monty_ros.motor.safety import LAG, SAG, Interlock, Safety, ServoState
 from monty_ros.readings import JointReading, Reading, TouchReading
 
 PERIOD = 0.01  # seconds
 LONGEST_STEP = 2 * PERIOD  # seconds of motion in one goal, however late the loop comes round
 STALE = 0.05  # seconds after which a state is too old to step from
+SILENCE = 0.2  # and too old to report
 FASTEST = 12.0  # rad/s: a reading that implies more is corrupt
 STILL = 0.005  # radians that a joint at rest may hunt by
 NOWHERE = np.eye(4)
@@ -68,6 +69,7 @@ class Controller:
         self._heard = dict.fromkeys(self.positions, clock())
         self._move: Move | None = None
         self._expiry = self._stepped = 0.0
+        self._pressed = 0.0  # newtons on the finger when that move came
         self._cleared = -math.inf  # when the interlock last allowed a step
         self._rest = self.positions, clock()  # where it last came to rest, and when
         self._firmest: tuple[float, TouchReading] | None = None  # since the last reading
@@ -108,14 +110,12 @@ class Controller:
             if not goals:
                 return
             # A joint that is far from its goal must stop pushing. One that only sags must not sink.
-            ranges = self.arm.limits()
             for name, state in self._states.items():
-                if self.clock() - self._heard[name] > STALE:
-                    continue
-                low, high = max(state.position - SAG, ranges[name][0]), state.position + SAG
-                goals[name] = min(max(goals[name], low), high)
-            with suppress(MontyError):
-                if self.clock() - max(self._heard.values()) < 4 * STALE:
+                if not state.faults or abs(state.position - goals[name]) < LAG:
+                    goals[name] = min(max(goals[name], state.position - SAG), state.position + SAG)
+            # After a long silence the arm may have been switched off and moved.
+            if self.clock() - max(self._heard.values()) < SILENCE:
+                with suppress(MontyError):
                     self.arm.send(goals)
                     self.arm.send(goals)  # in case the wire garbles one
             self.arm.disengage()
@@ -124,7 +124,9 @@ class Controller:
         """It replaces any other, and expires within a tick. A stopped arm ignores it."""
         with self._lock:
             if not self.stopped and move.seconds > 0:
-                self._move, self._stepped = move, self.clock()
+                if move.force > self.rig.limits.force:  # to get away from what presses that hard
+                    move = replace(move, force=math.inf)
+                self._move, self._stepped, self._pressed = move, self.clock(), self._felt
                 self._expiry = self._stepped + min(move.seconds, TICK)
                 if move.seconds > TICK:  # this tick's share of it
                     share, held = TICK / move.seconds, self.goals
@@ -140,7 +142,7 @@ class Controller:
         """The joints, unless they have gone silent, and the finger's firmest moment since last."""
         with self._lock:
             now, readings = self.clock(), list[Reading]()
-            if now - min(self._heard.values()) < 4 * STALE or not self.stopped:
+            if now - min(self._heard.values()) < SILENCE or not self.stopped:
                 held = {name: self.goals[name] for name in self.rig.joints} if self.goals else None
                 readings.append(
                     JointReading(
@@ -176,8 +178,8 @@ class Controller:
                 self._cleared = self.clock() if clear else -math.inf
             if self.stopped:
                 self.stop(self.stopped)
-            if self.finger and self.finger.force > (self._firmest[0] if self._firmest else 0):
-                self._firmest = self.finger.force, self._touch()
+            if self._felt > (self._firmest[0] if self._firmest else 0):
+                self._firmest = self._felt, self._touch()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -201,10 +203,14 @@ class Controller:
             ending.set()
             thread.join()
 
+    @property
+    def _felt(self) -> float:
+        return self.finger.force if self.finger else 0.0
+
     def _step(self) -> bool:
         if not (move := self._move):
             return False
-        now, felt = self.clock(), self.finger.force if self.finger else 0.0
+        now, felt = self.clock(), self._felt
         seconds, left = min(now - self._stepped, LONGEST_STEP), self._expiry - self._stepped
         if seconds <= 0:
             return False
@@ -214,7 +220,7 @@ class Controller:
             n: held[n] + share * (move.positions.get(n, held[n]) - held[n]) for n in self.rig.joints
         }
         before = self.safety.commanded
-        step = self.safety.limit(Move(aims, move.force, seconds), felt)
+        step = self.safety.limit(Move(aims, move.force, seconds), self._pressed)
         if not isinstance(step, Move) or felt >= step.force or now > self._expiry + LONGEST_STEP:
             self.safety.start_from(before)
             self._move = None

@@ -1,8 +1,10 @@
 """The servos' end of a bus: bytes in and bytes out, and that on a pseudo-terminal."""
 
+import math
 import os
 import select
 import threading
+import time
 import tty
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -35,7 +37,7 @@ class VirtualBus:
         halves = {joint.name: max(-joint.lower, joint.upper) for joint in rig.moving}
         for name, id in settings.ids.items():
             servo, offset = SERVOS[settings.protocol](id), settings.offsets.get(name, 0)
-            half = round((halves.get(name, 1.0) + abs(offset)) / RADIANS)
+            half = math.ceil((halves.get(name, 1.0) + abs(offset)) / RADIANS)
             if name not in settings.full_turn and 2 * half < TICKS - 100:
                 middle = TICKS // 2 + id * 7 % 40  # no real arm is set quite in the middle
                 servo["range_min"], servo["range_max"] = middle - half, middle + half
@@ -62,15 +64,22 @@ class VirtualBus:
         self._rest = b""
 
     @contextmanager
-    def terminal(self) -> Iterator[str]:
-        """The path of a new pseudo-terminal that is served, until it is left: that unplugs it."""
+    def terminal(self, real_time: bool = False) -> Iterator[str]:
+        """The path of a new pseudo-terminal that is served, until it is left: that unplugs it.
+
+        In `real_time` the servos turn by themselves. Otherwise the caller turns them.
+        """
         ours, theirs = os.openpty()
         tty.setraw(theirs)
         os.set_blocking(ours, False)
         ended, end = os.pipe()
 
         def serve() -> None:
+            now = time.monotonic()
             while ended not in (ready := select.select([ours, ended], [], [], GAP)[0]):
+                then, now = now, time.monotonic()
+                for servo in self.servos if real_time else ():
+                    servo.turn(now - then)
                 if not ready:
                     self.fall_silent()
                     continue

@@ -29,7 +29,7 @@ class Embodied(Protocol):
 
 @contextmanager
 def in_the_loop(ai: Embodied) -> Iterator["Loop"]:
-    """Put the real drivers between an AI and its body in the twin. Virtual motors enable at once."""
+    """Put the real drivers between an AI and its body in the twin, and enable them."""
     with ExitStack() as devices:
         loop = Loop(ai.body, devices)
         ai.attach(loop.body)
@@ -44,7 +44,7 @@ class Loop:
         self.now = self._cycled = self.world.time
         self.board: Board | None = None
         if isinstance(twin, Handheld):
-            self.body = Hardware(rig, self._tick, camera=_Eye(twin))
+            self.body = Hardware(rig, self.tick, camera=_Eye(twin))
             return
         self.servos = VirtualBus.of(rig)
         twin.servos = self._motors = Motors(twin.servos, self.servos)
@@ -62,12 +62,12 @@ class Loop:
             devices.enter_context(finger)
         self.controller = Controller(arm, finger, lambda: self.now, twin.servos.base, "world")
         eye, ear = rig.camera and _Eye(twin), rig.microphone and _Ear(twin)
-        self.body = Hardware(rig, self._tick, self.controller, eye, ear)
+        self.body = Hardware(rig, self.tick, self.controller, eye, ear)
         twin.watchers.append(lambda: self._step(twin))
         devices.callback(self.body.stop)
         self.body.enable()
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
         self.twin.perform([])
         self.now = self.world.time
 

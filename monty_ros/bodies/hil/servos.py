@@ -72,10 +72,10 @@ class VirtualServo:
 
     def turn(self, seconds: float) -> None:
         """Run the motor. With no model of the gears, the shaft follows it."""
-        if pace := self.pace:
-            self.motor = self.shaft = self.motor + pace * RESPONSE * -math.expm1(
-                -seconds / RESPONSE
-            )
+        if self._aim and self.pace:
+            gap, most = self._aim[0] - self.sag - self.motor, self._aim[1] * seconds
+            self.motor += max(-most, min(gap * -math.expm1(-seconds / RESPONSE), most))
+            self.shaft = self.motor
 
     def move_by_hand(self, position: int) -> None:
         self.motor = self.shaft = position - self.offset

@@ -1,0 +1,106 @@
+"""The same jobs in sim, in hil and on hardware, and how bad a robot may be before they fail."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from monty_ros.actions import Result
+from monty_ros.ai import AI
+from monty_ros.bodies.hil.robot import in_the_loop
+from monty_ros.bodies.twin.realism import Realism
+from monty_ros.errors import MontyError
+from monty_ros.evaluation.stage import Stage
+from monty_ros.progress import Progress, quietly
+from monty_ros.runner import NO_DEVICES, Devices, embody
+
+# One fault at a time. The twin's usual ones are 1 mm, 1° and 0°.
+SWEEP = {
+    **{f"noise {mm} mm": {"depth_noise": mm / 1000} for mm in (2, 4, 8)},
+    **{f"backlash {d}°": {"backlash": math.radians(d)} for d in (2, 4, 8)},
+    **{f"zeros off {d}°": {"zero_error": math.radians(d)} for d in (0.5, 1, 2, 4)},
+}
+USUAL = Realism()
+
+Meeting = tuple[str, Result]  # the truth, and the answer
+
+
+@dataclass(frozen=True)
+class Score:
+    episodes: int
+    correct_percent: float
+    wrong: int
+    unknown: int
+    mean_moves: float
+
+    @classmethod
+    def of(cls, meetings: Sequence[Meeting]) -> "Score":
+        correct = sum(result.object == truth for truth, result in meetings)
+        unknown = sum(result.object is None for _, result in meetings)
+        moves = float(np.mean([result.moves for _, result in meetings]))
+        count = len(meetings)
+        return cls(count, 100 * correct / count, count - correct - unknown, unknown, moves)
+
+
+@dataclass(frozen=True)
+class Study:
+    """In each condition the robot learns every object upright, and meets it again, turned."""
+
+    meshes: Mapping[str, Path]
+    robot: str = "so101"
+    seed: int = 0
+    episodes: int = 2
+
+    def run(
+        self,
+        sweep: bool = True,
+        real: Sequence[str] = (),
+        devices: Devices = NO_DEVICES,
+        ask: Callable[[str], object] = input,
+        progress: Progress = quietly,
+    ) -> dict[str, Score]:
+        """`real` names objects that a person will set down for the hardware, when `ask`ed to."""
+        if any(devices) and not real:
+            raise MontyError("Name each object that you will show the hardware, with --real NAME.")
+        if real and devices.port and not devices.enable:
+            raise MontyError("The arm must move for this, and real motors wait for --enable.")
+        hardware = {"hardware": self._on_hardware(real, devices, ask)} if real else {}
+        scores = {mode: self._in_twin(mode, mode, USUAL, progress) for mode in ("sim", "hil")}
+        worse = {label: replace(USUAL, **change) for label, change in SWEEP.items() if sweep}  # type: ignore[arg-type]
+        swept = {label: self._in_twin(label, "sim", worse[label], progress) for label in worse}
+        return scores | hardware | swept
+
+    def _in_twin(self, label: str, mode: str, realism: Realism, progress: Progress) -> Score:
+        ai, meetings = AI(), []
+        for number, name in enumerate(progress(self.meshes, f"{label}: learning")):
+            with self._stage(ai, mode, realism, 2 * number) as stage:
+                stage.show(self.meshes[name], upright=True)
+                stage.teach(name)
+        for number, name in enumerate(progress(self.meshes, f"{label}: recognising")):
+            with self._stage(ai, mode, realism, 2 * number + 1) as stage:
+                for _ in range(self.episodes):
+                    stage.show(self.meshes[name], upright=True)
+                    meetings.append((name, stage.run("identify", name).result))
+        return Score.of(meetings)
+
+    @contextmanager
+    def _stage(self, ai: AI, mode: str, realism: Realism, number: int) -> Iterator[Stage]:
+        stage = Stage(ai, self.robot, 10_000 * self.seed + number, realism)
+        with stage.env, in_the_loop(ai) if mode == "hil" else nullcontext():
+            yield stage
+
+    def _on_hardware(
+        self, names: Sequence[str], devices: Devices, ask: Callable[[str], object]
+    ) -> Score:
+        ai, meetings = AI(), []
+        with embody(ai, "hardware", self.robot, devices, ask):
+            for name in names:
+                ask(f"Stand the {name} alone at the centre of the workspace, and stand clear.")
+                ai.run(f"learn {name}")
+            for name in [*names] * self.episodes:
+                ask(f"Stand the {name} there alone, turned another way, and stand clear.")
+                meetings.append((name, ai.run("identify") or Result(None, 0.0)))
+        return Score.of(meetings)
