@@ -20,7 +20,7 @@ class Contact(NamedTuple):
     force: float
     location: Array
     normal: Array  # out of what was touched
-    spread: float  # m²: the variance of the load over the pad, along each way
+    spread: float  # m²: the variance of the load over a round pad, along each way
     is_round: bool  # whether the pad curves both ways there, as a tip does and a stalk does not
 
 
@@ -71,12 +71,26 @@ def _locate(reading: TouchReading, loads: Array) -> Contact:
     # The centre of the load lies under a curved pad, by as much as its normals disagree.
     radius = np.sum(shares[:, None] * apart * turned) / max(np.trace(turning), 1e-9)
     location = centre + radius * (1 - math.hypot(*facing)) * unit(facing)
-    _, less, more = np.linalg.eigvalsh(turning)
+    # A stalk's normals lie in one plane, and a tip's lean out of any by as much as they lean in it.
+    less, more, _ = np.linalg.eigvalsh(reading.normals.T @ (shares[:, None] * reading.normals))
+    is_round = bool(less > 0.5 * more + 1e-6 and radius > 0)
     return Contact(
         loads,
         force,
         transform(reading.pose, location),
         -reading.pose[:3, :3] @ unit(facing),
-        spread=float(radius**2 * (1 - math.hypot(*facing))),
-        is_round=bool(less > 0.5 * more and radius > 0),
+        spread=float(radius**2 / _sharpness(reading.normals, shares)) if is_round else math.nan,
+        is_round=is_round,
     )
+
+
+def _sharpness(normals: Array, shares: Array) -> float:
+    """Of the bell curve on a sphere that fits the loads: 1 / its variance, in radians.
+
+    A fit, unlike the loads' own variance, depends neither on where the contact falls between
+    taxels nor on the tails that are lost in noise.
+    """
+    normals, shares = normals[shares > 0], shares[shares > 0]
+    rows = np.column_stack([normals, np.ones(len(shares))]) * shares[:, None]
+    slope = np.linalg.lstsq(rows, shares * np.log(shares), rcond=None)[0][:3]
+    return max(math.hypot(*slope), 1.0)

@@ -69,7 +69,7 @@ class Fingertip:
         self.positions, self.normals = board_layout(mount or FingerMount())
         self.clock, self.sleep = clock, sleep
         self.force = 0.0  # newtons over the resting level, in the newest frame
-        self.frames = self.lost = 0  # how many have come, and how many never did
+        self.frames = self.lost = self.restarts = 0  # counted for `monty doctor`
         self._parser, self._pad = wire.Parser(), Pad()
         self._tap: wire.Frame | None = None  # the newest frame when a tap was asked for
         self._link = open_port(self.port, wire.BAUD)
@@ -81,6 +81,11 @@ class Fingertip:
         self._heard = self._tried = clock()
         self._feel()
 
+    @property
+    def is_heard(self) -> bool:
+        """Whether the newest frame is less than a second old."""
+        return self.clock() - self._heard < 1
+
     def poll(self) -> str | None:
         """Take in what has come, and return a reason to stop if there is one.
 
@@ -90,6 +95,7 @@ class Fingertip:
         for frame in self._parser.feed(self._receive()):
             gap = frame.sequence - self.frame.sequence
             if gap < 0:
+                self.restarts += 1
                 events.append("the fingertip has restarted: check its supply and its cable")
             elif frame.stopped or frame.stops != self.frame.stops:
                 events.append(PRESSED)

@@ -28,6 +28,10 @@ def joints_file(robot: str | Path) -> Path:
     return file(robot, "joints")
 
 
+def joints(robot: str | Path) -> Path | None:
+    return path if (path := joints_file(robot)).exists() else None
+
+
 def rig(robot: str | Path) -> Rig:
     """The rig, with its camera where the hand-eye calibration found it, if there is one."""
     loaded = Rig.load(robot)

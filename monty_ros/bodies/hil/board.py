@@ -72,6 +72,7 @@ class Board:
         self.gains = np.full(wire.TAXELS, GAIN)  # the truth, which a calibration has to find
         self.button = False  # whether it is pressed
         self.mangle: Callable[[bytes], bytes] = bytes  # what the line does to bytes, either way
+        self.said = b""  # in the last stretch of time, before the line had its way
         self.pulses, self.energised = 0, 0.0  # of the solenoid: how many, and their seconds in all
         self._loads: tuple[list[Load], Array] = [], np.eye(4)
         self._microseconds = self._once = 0
@@ -154,10 +155,10 @@ class Board:
             cycles, pulses, length = _REPLY.unpack(answer.read(_REPLY.size))
         except (OSError, struct.error) as error:
             raise MontyError("The fingertip's simulator has stopped. Start again.") from error
-        said = answer.read(length)
+        self.said = answer.read(length)
         if self._ends:
             with suppress(BlockingIOError):  # nobody is reading, and the port is full
-                os.write(self._ends[0], self.mangle(said))
+                os.write(self._ends[0], self.mangle(self.said))
         self.pulses, self.energised = self.pulses + pulses, self.energised + cycles / HERTZ
         if pulses and self.on_tap:
             self.on_tap()

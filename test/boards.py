@@ -1,0 +1,49 @@
+"""The simulated fingertip, for any test that needs its toolchain."""
+
+import os
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from monty_ros.bodies.hardware.fingertip import Fingertip
+from monty_ros.bodies.hil.board import Board, build
+from monty_ros.errors import MontyError
+
+
+def need_toolchain():
+    try:
+        return build()
+    except MontyError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+def new_board(**settings):
+    need_toolchain()
+    return Board(**settings)
+
+
+def connect(board, calibration=None):
+    """The real driver, on the board's clock."""
+    calibration = calibration or board.calibration
+    return Fingertip(board.port, None, calibration, board.clock, board.advance)
+
+
+@contextmanager
+def running(board):
+    """The board runs by itself, in about real time."""
+    done = threading.Event()
+
+    def run():
+        while not done.is_set():
+            board.advance(0.01)
+            time.sleep(0.009)
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        yield board.port
+    finally:
+        done.set()
+        thread.join()
