@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 
 from monty_ros.actions import Result
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.peer import Peer
-from monty_ros.evaluation.scoring import score_walks
+from monty_ros.evaluation.scoring import score_scenes, score_walks
 
 
 @pytest.fixture
@@ -32,6 +33,25 @@ def test_walks_are_correct_wrong_or_unknown(walks):
     assert (score.episodes, score.correct, score.wrong, score.unknown) == (3, 1, 1, 1)
     assert (score.mean_steps, score.median_steps) == (30, 20)
     assert (score.mean_adds_mm, score.mean_cpu_ms) == pytest.approx((4, 1))
+
+
+def test_what_is_less_than_half_visible_is_neither_found_nor_false(tmp_path):
+    trimesh.creation.box((0.1, 0.06, 0.04)).export(mesh := tmp_path / "box.ply")
+    turn = np.eye(3).ravel().tolist()
+    truth = [{"obj_name": "box", "cam_R_m2c": turn, "cam_t_m2c": [x, 0, 0]} for x in (0, 500)]
+    (tmp_path / "scene_gt.json").write_text(json.dumps({1: truth}))
+    shares = [{"visib_fract": share} for share in (0.5, 0.49)]
+    (tmp_path / "scene_gt_info.json").write_text(json.dumps({1: shares}))
+
+    def score(*places):
+        where = {"source": str(tmp_path), "frame": 1}
+        results = [Result("box", 1, (x, 0, 0), (0, 0, 0, 1), **where) for x in places]
+        score = score_scenes(results, [tmp_path], {"box": mesh})
+        return score.objects, score.found, score.precision
+
+    assert score(0) == score(0, 0.5) == score(0, 0.53) == (1, 1, 1)
+    assert score(0.5) == (1, 0, None)
+    assert score(0, 0.25) == score(0, 0.5, 0.5) == (1, 1, 0.5)
 
 
 def test_a_result_for_another_file_is_refused(walks):

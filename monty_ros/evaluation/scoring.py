@@ -16,6 +16,7 @@ from monty_ros.evaluation.labels import BOP_LABELS, Label, read_bop_labels, read
 from monty_ros.geometry import Array, invert, make_pose, transform
 
 FOUND_MM = 10.0  # of ADD-S
+NEAR_MM = 50.0  # of ADD-S, within which a name is taken to be for a hidden object, and excused
 ALIGNED_DEGREES = 10.0
 SAMPLES = 14_000  # of a mesh's surface
 PROBE_EVERY = 7  # of the samples, to average ADD-S over
@@ -66,7 +67,7 @@ class WalkScore:
 
 @dataclass(frozen=True)
 class SceneScore:
-    objects: int  # in all the labelled frames, whether or not a Result mentions them
+    objects: int  # that are half visible, in all the labelled frames
     found: int  # rightly named, and within FOUND_MM
     within_10_degrees: int  # of those found
     precision: float | None  # the share of the names given that found an object
@@ -121,7 +122,10 @@ def score_walks(results: Sequence[Result], folder: Path) -> WalkScore:
 def score_scenes(
     results: Sequence[Result], scenes: Sequence[Path], meshes: Mapping[str, Path]
 ) -> SceneScore:
-    """Score Results for BOP scene folders whose scene_gt.json gives each object's `obj_name`."""
+    """Score Results for BOP scene folders whose scene_gt.json gives each object's `obj_name`.
+
+    An object that is less than half visible is not expected, and naming it is not false.
+    """
     answers: dict[tuple[Path, int | None], list[Result]] = {}
     for result in results:
         answers.setdefault((Path(result.source or "").resolve(), result.frame), []).append(result)
@@ -158,7 +162,9 @@ def judge(results: Sequence[Result], labels: Sequence[Label], measure: Measure) 
         if result.object == label.name:
             posed = label.pose is not None and result.pose is not None
             error = measure(label.name, label.pose, result.pose) if posed else None
-            pairs.append((error.adds_mm if error else 0, not label.expected, i, j, error))
+            distance = error.adds_mm if error else 0
+            if label.expected or distance < NEAR_MM:
+                pairs.append((distance, not label.expected, i, j, error))
     matched: dict[int, Outcome] = {}
     used = set()
     for distance, hidden, i, j, error in sorted(pairs):
