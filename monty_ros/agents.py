@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import TypeVar
 
 from monty_ros.cortex.goals import Sense
@@ -23,8 +24,9 @@ class MotorAgent:
     speed: float = 1.0
 
     def __post_init__(self) -> None:
+        _check_numbers(speed=self.speed)
         if not 0 < self.speed <= 1:
-            raise MontyError(f"speed must be over 0 and at most 1, not {self.speed}.")
+            raise MontyError(f"speed must be over 0 and at most 1, not {self.speed!r}.")
 
     def limit(self, rig: Rig) -> Rig:
         limits, base = rig.limits, rig.base
@@ -53,6 +55,8 @@ class Agent:
         return self._modules
 
     def add_actuator(self: Self, actuator: MotorAgent | None = None) -> Self:
+        if not isinstance(actuator, MotorAgent | None):
+            raise MontyError(f"An actuator is such as MotorAgent(), not {actuator!r}.")
         self.actuator = actuator or MotorAgent()
         return self
 
@@ -70,6 +74,7 @@ class EyeAgent(Agent):
         self, num_patches: int = MAX_PATCHES, patch_resolution: float = 1.0
     ) -> "EyeAgent":
         """Each patch gives one percept a tick, at this fraction of the camera's resolution."""
+        _check_numbers(patch_resolution=patch_resolution)
         self._modules.append(VisionSensorModule(num_patches, patch_resolution))
         return self
 
@@ -86,6 +91,9 @@ class FingerAgent(Agent):
         self, num_patches: int = 20, patch_area: float = 0.05, pressure_threshold: float = 0.1
     ) -> "FingerAgent":
         """Patches of `patch_area` cm² each, which feel `pressure_threshold` newtons or more."""
+        _check_numbers(
+            num_patches=num_patches, patch_area=patch_area, pressure_threshold=pressure_threshold
+        )
         self._modules.append(TouchSensorModule(num_patches, patch_area, pressure_threshold))
         return self
 
@@ -105,6 +113,7 @@ class EarAgent(Agent):
         sensitivity: float = 0.8,
     ) -> "EarAgent":
         """Patches are frequency bands within a range in Hz. `sensitivity` is from 0 to 1."""
+        _check_numbers(num_patches=num_patches, sensitivity=sensitivity)
         self._modules.append(SoundSensorModule(num_patches, frequency_range, sensitivity))
         return self
 
@@ -129,3 +138,9 @@ def motor_system(rig: Rig, agents: Sequence[Agent]) -> MotorSystem:
         rig = min(actuators, key=lambda actuator: actuator.speed).limit(rig)
     threshold = max((pad.pressure_threshold for pad in pads), default=0.1)
     return MotorSystem(rig, "look" in steered_senses(rig, agents), threshold)
+
+
+def _check_numbers(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, Real):
+            raise MontyError(f"{name} must be a number, not {value!r}.")

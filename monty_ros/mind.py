@@ -1,24 +1,17 @@
 """The mind: a memory, and the learning modules that consult it. It needs no body."""
 
-import difflib
 import time
-from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from monty_ros.actions import Result
 from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.memory import Memory
-from monty_ros.cortex.object_model import ObjectModel
-from monty_ros.cortex.pairs import build_pairs
 from monty_ros.cortex.percepts import Percepts
-from monty_ros.cortex.registration import register
 from monty_ros.cortex.voting import learning_modules
 from monty_ros.errors import MontyError
-from monty_ros.geometry import Array, invert, make_pose, orientation_of
-from monty_ros.names import check_name
+from monty_ros.geometry import orientation_of
+from monty_ros.learner import teach
 from monty_ros.observation import Observation
 
 MAX_MODULES = 1000
@@ -68,33 +61,7 @@ class Mind:
 
     def learn(self, name: str, percepts: Percepts) -> None:
         """From percepts in the object's frame. A shape replaces the old one; knocks add up."""
-        name = check_name(name)
-        if not len(percepts):
-            raise MontyError(f"There is nothing to learn {name!r} from.")
-        if not all(np.isfinite(percepts.surface[field]).all() for field in ("location", "normal")):
-            raise MontyError(f"{name!r} has a percept with no location, or a normal of length 0.")
-        model = self.memory.get(name, ObjectModel())
-        model = (model.without_shape() if len(percepts.surface) else model).extended(percepts)
-        if len(percepts.surface) and not len(build_pairs(model.table()).entries):
-            raise MontyError(
-                f"{name!r} is too small or too large: teach things 1 cm to 10 m across."
-            )
-        self.memory[name] = model
-
-    def learn_in_place(self, name: str, sensed: Sequence[Percepts]) -> Array:
-        """From percepts in the fixed frame. Returns the object's pose there.
-
-        If they fit what is known by that name, they extend it. Otherwise they replace it, in a
-        frame with the fixed frame's axes, centred under the object.
-        """
-        percepts = Percepts.join(sensed)
-        if name in self.memory and (pose := register(self.memory[name], sensed)) is not None:
-            self.memory[name] = self.memory[name].extended(percepts.moved(invert(pose)))
-            return pose
-        low, high = np.percentile(percepts.surface["location"], [0.1, 99.9], axis=0)
-        pose = make_pose([*(low + high)[:2] / 2, low[2]])
-        self.learn(name, percepts.moved(invert(pose)))
-        return pose
+        teach(self.memory, name, percepts)
 
     def answer(self, belief: Belief, steps: int, frame_id: str) -> Result:
         result = Result(belief.object, belief.confidence, candidates=belief.candidates, steps=steps)
@@ -107,10 +74,3 @@ class Mind:
             frame_id=frame_id,
             symmetry=self.memory[belief.object].symmetry,
         )
-
-    def check_known(self, name: str) -> str:
-        if (name := check_name(name)) not in self.memory:
-            near = difflib.get_close_matches(name, self.memory, n=1)
-            cure = f"Did you mean {near[0]!r}?" if near else "Learn it first."
-            raise MontyError(f"The memory has no object named {name!r}. {cure}")
-        return name

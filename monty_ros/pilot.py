@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from monty_ros.actions import Result
+from monty_ros.cortex.change import change
 from monty_ros.cortex.focus import Focus
 from monty_ros.cortex.goals import Goal, Sense
 from monty_ros.cortex.learning_module import LearningModule
@@ -28,8 +29,11 @@ STUDY_LOOKS = 16  # to learn one thing
 STUDY_TAPS = 5
 DRIVEN_TAPS = 3  # where each may take a drive
 STUDY_PATCHES = 8000  # of each view
+SAMPLE_PATCHES = 300  # of each view, kept to notice a change by
+DISTURBED = 0.2  # the share of a view that contradicts another, if a thing has moved between them
 FRAME_TICKS = 30  # that it waits for a frame
 SURVEY_RANGE = 0.45  # metres
+SEEN_WELL = 0.7  # metres, from which even a small thing shows
 FRAMINGS = 5  # tries at getting a thing into the frame
 FRAMING = 1.25  # the frame's height over the thing's
 
@@ -58,7 +62,8 @@ class Pilot:
     def __init__(self, motor: Motor, senses: set[Sense], policy: Policy) -> None:
         self.motor, self.senses, self.policy = motor, senses, policy
         self.observation = Observation()
-        self.moves = 0
+        self.now = 0.0  # seconds on the body's clock
+        self.moves = self.batches = 0  # of percepts
         self._views: list[View] = []  # the last that came
         self._glimpses: deque[View] = deque(maxlen=STUDY_LOOKS)  # on the way to other things
         self._first_view: Array | None = None
@@ -128,6 +133,18 @@ class Pilot:
         self._glimpses.clear()
         return sorted(things, key=lambda thing: math.dist(thing.centre[:2], self.centre[:2]))
 
+    def faces(self, focus: Focus) -> bool:
+        """Should the last view have shown a thing, unless something hides it?"""
+        return any(
+            not self._cut_off(focus.centre[None], view.pose)
+            and math.dist(view.pose[:3, 3], focus.centre) < max(3 * self._range(focus), SEEN_WELL)
+            for view in self._views
+        )
+
+    def sample(self, focus: Focus) -> list[Percepts]:
+        """What each of the last views shows where a thing is."""
+        return [self._patches(segment, SAMPLE_PATCHES) for _, segment in self._showing(focus)]
+
     def recognise(self, focus: Focus, module: LearningModule) -> Routine[None]:
         """Sense a thing until the learning module is sure, or no movement would make it so."""
         yield from self._frame(focus)
@@ -155,10 +172,14 @@ class Pilot:
                 yield from self._scan(focus, module)
 
     def study(self, focus: Focus) -> Routine[list[Percepts]]:
-        """Sense a thing from every side that can be reached. Returns views, touches and knocks."""
+        """Sense a thing from every side that can be reached. Returns views, touches and knocks.
+
+        Returns none if it was moved or swapped meanwhile, as they would mix two things.
+        """
         sensed: list[Percepts] = []
         yield from self._frame(focus)
         focus.looks.clear()
+        focus.views.clear()
         sensed += self._learn_view(focus)
         for _ in range(STUDY_LOOKS):
             goals = self.policy.to_learn(focus, self._means(focus, self.senses))
@@ -166,6 +187,9 @@ class Pilot:
                 break
             focus.note(done[0].goal)
             sensed += self._learn_view(focus)
+            views = [*focus.views]
+            if any(change(old, views[-1]) > DISTURBED for old in views[:1] + views[-2:-1]):
+                return []
         seen = Percepts.join(sensed).surface
         for _ in range(DRIVEN_TAPS if self.motor.rig.base else STUDY_TAPS):
             goals = self.policy.to_tap(seen, focus, self._means(focus, self.senses))
@@ -180,7 +204,8 @@ class Pilot:
 
     def _learn_view(self, focus: Focus) -> list[Percepts]:
         """Its percepts, less those on outlines and other places where the depth is doubtful."""
-        views = [segment.percepts(STUDY_PATCHES) for segment in self._segments(focus)]
+        views = [self._patches(segment, STUDY_PATCHES) for segment in self._segments(focus)]
+        focus.views += [view[:: 1 + len(view) // SAMPLE_PATCHES] for view in views]
         noises = [view.surface["normal_noise"] for view in views]
         return [v[n <= 1.6 * np.median(n)] for v, n in zip(views, noises, strict=True) if len(v)]
 
@@ -198,7 +223,7 @@ class Pilot:
             away = pose[:3, 3] - focus.centre
             distance = math.hypot(*away)
             # If a large thing vanishes as the camera backs off, its own parts are in the way.
-            cut_off = self._cut_off(focus, pose) if seen else cut_off
+            cut_off = self._cut_off(focus.points, pose) if seen else cut_off
             if cut_off:
                 wanted = max(wanted, min(1.6 * distance, (2 + attempt) * wanted))
             elif attempt or (seen and distance < 2.5 * wanted):
@@ -208,8 +233,8 @@ class Pilot:
             if not (yield from self.go(goals)):
                 return
 
-    def _cut_off(self, focus: Focus, pose: Array) -> bool:
-        x, y, z = transform(invert(pose), focus.points).T
+    def _cut_off(self, points: Array, pose: Array) -> bool:
+        x, y, z = transform(invert(pose), points).T
         return bool((np.abs([x, y]) > 0.96 * np.outer(self._half_view, z)).any())
 
     @property
@@ -219,22 +244,31 @@ class Pilot:
         across = math.tan(math.radians(camera.field_of_view) / 2)
         return across * np.divide(camera.resolution, camera.resolution[0])
 
+    def _showing(self, focus: Focus) -> list[tuple[View, Segment]]:
+        found = [(v, [s for s in v.segments if focus.holds(s.points)]) for v in self._views]
+        return [(view, parts[0].union(parts[1:])) for view, parts in found if parts]
+
+    def _patches(self, segment: Segment, count: int) -> Percepts:
+        self.batches += 1
+        return segment.percepts(count)
+
     def _segments(self, focus: Focus) -> list[Segment]:
         """The thing in each of the last views. The focus grows to take it in."""
-        segments = []
-        for view in self._views:
-            if parts := [segment for segment in view.segments if focus.holds(segment.points)]:
-                segments.append(parts[0].union(parts[1:]))
-                focus.grow(segments[-1].points)
-                focus.looks.append(unit(view.pose[:3, 3] - focus.centre))
-        return segments
+        showing = self._showing(focus)
+        for view, segment in showing:
+            focus.grow(segment.points)
+            focus.looks.append(unit(view.pose[:3, 3] - focus.centre))
+        return [segment for _, segment in showing]
 
     def _scan(self, focus: Focus, module: LearningModule) -> Routine[None]:
         """Move the patches over the thing, a step a tick, until the view has no more to give."""
-        scans = [segment.scan() for segment in self._segments(focus)]
+        segments = self._segments(focus)
+        focus.views += [self._patches(segment, SAMPLE_PATCHES) for segment in segments]
+        scans = [segment.scan() for segment in segments]
         for batches in zip_longest(*scans):
             for percepts in filter(None, batches):
                 module.step(percepts)
+                self.batches += 1
             if module.sure:
                 return
             yield None

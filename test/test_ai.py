@@ -163,7 +163,7 @@ def test_save_adds_a_snapshot_to_the_file_that_was_loaded(tmp_path, frame):
     ai.learn("box", surface("box"))
     ai.save()
     again = AI().load(path)
-    assert sorted(again.memory) == ["box", "mug"] and len(store.history(path)) == 2
+    assert sorted(again.memory) == ["box", "mug"] and len(store.log(path)) == 2
     assert [result.object for result in again.step([frame])] == ["mug"]
 
 

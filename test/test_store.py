@@ -4,7 +4,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 
@@ -57,7 +57,7 @@ def test_every_snapshot_stays_as_it_was_saved(tmp_path, seed):
         assert (snapshot in saved) == (bool(saved) and now == before)
         saved[snapshot] = now
     for snapshot, models in saved.items():
-        assert contents(store.load(path, snapshot)) == contents(models)
+        assert contents(store.load(f"{path}@{snapshot}")) == contents(models)
     assert store.names(path) == sorted(now) == list(store.load(path))
 
 
@@ -84,19 +84,19 @@ def test_only_plain_arrays_are_decoded(listing):
 def test_history(path):
     size = path.stat().st_size
     store.save(path, {"cup": model(0)}, "second", taught=False)
-    assert [(s.id, s.parent, s.message, s.taught) for s in store.history(path)] == [
-        (2, 1, "second", False),
-        (1, None, "first", True),
+    assert [(s.id, s.message, s.taught) for s in store.log(path)] == [
+        (2, "second", False),
+        (1, "first", True),
     ]
     assert path.stat().st_size == size  # the model was there already
-    with pytest.raises(MontyError, match="no snapshot 9"):
-        store.load(path, 9)
+    with pytest.raises(MontyError, match="no version '9'"):
+        store.load(f"{path}@9")
 
 
 def test_reading_checking_and_saving_the_same_write_nothing(path):
     before = path.read_bytes(), path.stat().st_mtime_ns
     store.save(path, store.load(path))
-    for call in (store.names, store.history, store.check_writable):
+    for call in (store.names, store.log, store.verify, store.diff, store.check_writable):
         call(path)
     store.check_writable(path.parent / "deeper" / "b.monty")
     assert (path.read_bytes(), path.stat().st_mtime_ns) == before
@@ -129,12 +129,14 @@ def test_an_unsound_file_is_refused_and_left_alone(path, spoil, message):
     assert path.read_bytes() == before
 
 
-def test_a_damaged_object_is_named_and_learning_it_again_mends_it(path):
+def test_a_damaged_object_is_named_and_learning_it_again_mends_it(path, caplog):
     mug = "(SELECT model FROM objects WHERE name = 'mug')"
     run_sql(path, f"UPDATE models SET data = zeroblob(length(data)) WHERE digest = {mug}")
-    with pytest.raises(MontyError, match="'mug' is damaged"):
-        store.load(path)
+    assert contents(store.load(path)) == contents({"bowl": model(1)})
+    assert "'mug' is damaged" in caplog.text
+    assert store.verify(path) == ["The object 'mug' is damaged in version 1."]
     store.save(path, {"mug": model(0)})
+    assert store.verify(path) == []
     assert contents(store.load(path)) == contents({"mug": model(0), "bowl": model(1)})
 
 
@@ -147,9 +149,14 @@ def test_a_flipped_bit_never_gives_a_different_memory(path):
         spoiled[place] ^= 1 << int(rng.integers(8))
         path.write_bytes(spoiled)
         try:
-            assert contents(store.load(path)) == expected
+            found = contents(store.load(path))
         except MontyError:
+            found = {}
+        assert found == {name: expected[name] for name in found}
+        if found != expected:
             refused += 1
+            with suppress(MontyError):
+                assert store.verify(path)
     assert refused > 100
 
 

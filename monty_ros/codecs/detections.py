@@ -44,7 +44,9 @@ class Detections:
 
     def add(self, result: Result) -> None:
         """It takes the place of whatever was found where it is."""
-        if result.object is None or (pose := result.pose) is None:
+        if result.object not in self._memory or result.object is None:
+            return  # unknown, or since merged or forgotten
+        if (pose := result.pose) is None:
             return
         middle, size = _box(self._memory[result.object])
         new = Detection(result.object, result.confidence, pose, pose @ make_pose(middle), size)

@@ -1,11 +1,14 @@
 """The focus: where the thing that is being attended to is, as far as it has been sensed."""
 
+from collections import deque
+
 import numpy as np
 
 from monty_ros.cortex.goals import Goal
-from monty_ros.cortex.percepts import Array
+from monty_ros.cortex.percepts import Array, Percepts
 
 MAX_POINTS = 600
+MAX_VIEWS = 12
 TOUCHING = 0.015  # metres between two views' surfaces, for them to be of one thing
 
 
@@ -14,6 +17,7 @@ class Focus:
         self.points = points  # (N, 3), in the fixed frame
         self.looks: list[Array] = []  # the directions that it has been seen from
         self.touches: list[Array] = []  # where the finger has been sent
+        self.views: deque[Percepts] = deque(maxlen=MAX_VIEWS)  # a sample of each of the latest
 
     @property
     def centre(self) -> Array:

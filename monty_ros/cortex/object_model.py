@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from monty_ros.cortex.fusion import MAX_CELLS, MAX_POINTS, MIN_SPACING, POINT, as_points, fuse
+from monty_ros.cortex.pairs import KEYS, SHAPES
 from monty_ros.cortex.percepts import KNOCK, Array, Percepts
 from monty_ros.cortex.symmetry import MAX_TURNS, find_turns, name_symmetry
 from monty_ros.cortex.tables import Tables, build_table
@@ -46,11 +47,28 @@ class ObjectModel:
         )
         if not len(percepts.surface):
             return model
-        points, spacing = fuse(np.concatenate([self.points, as_points(percepts.surface)]))
+        return model._with_points(as_points(percepts.surface))
+
+    def joined(self, other: "ObjectModel", pose: Array) -> "ObjectModel":
+        """This and another model of the object. The pose carries the other's frame into this."""
+        points, knocks = other.points.copy(), Percepts(knocks=other.knocks).moved(pose).knocks
+        points["location"] = points["location"] @ pose[:3, :3].T + pose[:3, 3]
+        points["normal"] = points["normal"] @ pose[:3, :3].T
+        # However long this was studied, a side that only the other has must not pass for noise.
+        points["weight"] *= np.median(self.points["weight"]) / np.median(points["weight"])
+        model = replace(
+            self,
+            knocks=np.concatenate([self.knocks, knocks])[-MAX_CONTACTS:],
+            stiffness=np.concatenate([self.stiffness, other.stiffness])[-MAX_CONTACTS:],
+        )
+        return model._with_points(points)
+
+    def _with_points(self, more: Array) -> "ObjectModel":
+        points, spacing = fuse(np.concatenate([self.points, more]))
         poses, exact = find_turns(build_table(points, spacing))
         turns = np.empty(len(poses), TURN)
         turns["pose"], turns["exact"] = poses, exact
-        return replace(model, points=points, spacing=spacing, turns=turns)
+        return replace(self, points=points, spacing=spacing, turns=turns)
 
     def without_shape(self) -> "ObjectModel":
         return ObjectModel(knocks=self.knocks, stiffness=self.stiffness)
@@ -58,6 +76,28 @@ class ObjectModel:
     @cached_property
     def symmetry(self) -> str:
         return name_symmetry(self.turns["pose"], self.turns["exact"] > 0)
+
+    @cached_property
+    def diameter(self) -> float:
+        """In metres. Unlike a box, it hardly depends on which side was unseen."""
+        location = self.points["location"][:400]
+        return float(np.linalg.norm(location - location[:, None], axis=2).max(initial=0))
+
+    @cached_property
+    def tint(self) -> Array:
+        """Its mean colour on the hue-saturation disc; NaN if none was seen."""
+        seen = self.points["colour"][~np.isnan(self.points["colour"][:, 0]), :2]
+        return seen.mean(0) if len(seen) else np.full(2, np.nan)
+
+    @cached_property
+    def footprint(self) -> int:
+        """Bytes that its part of an index may take, at most."""
+        if not len(self.points):
+            return self.knocks.nbytes
+        brick = (self.points["location"] // (4 * self.spacing)).astype(np.int64)
+        slots = 6 * int(np.prod(np.ptp(brick, axis=0) + 5))
+        near = 3 * 27 * len(np.unique(brick @ [1 << 40, 1 << 20, 1]))  # facings, and neighbours
+        return 4 * slots + 128 * min(slots, near) + 6 * min(len(brick), KEYS) ** 2 + 4 * SHAPES
 
     def table(self) -> Tables:
         table = build_table(self.points, self.spacing)

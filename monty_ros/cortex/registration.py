@@ -1,92 +1,137 @@
-"""Placing a known model on a new study of the object, so that the one can extend the other."""
+"""Laying one model on another, to tell whether they are of one object, and how they join.
 
-from collections.abc import Sequence
+Evidence would favour laying the sides that both have seen on one another, even with a handle left
+in the wrong place. So poses are judged by how little the two surfaces conflict.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import permutations, product
+from typing import NamedTuple
 
 import numpy as np
 
-from monty_ros.cortex.evidence import Hypothesis, weigh
+from monty_ros.cortex.fusion import as_points, fuse
 from monty_ros.cortex.learning_module import LearningModule
-from monty_ros.cortex.likeness import SAME, disagreement, is_conflict
+from monty_ros.cortex.materials import Materials
 from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.cortex.overlay import TOLERANCE, Surface, poses_taking
 from monty_ros.cortex.percepts import Array, Percepts
-from monty_ros.cortex.pool import load
-from monty_ros.cortex.refinement import Play, refine
-from monty_ros.cortex.tables import Tables, join_tables
-from monty_ros.cortex.trail import MAX_IN_VIEW, MAX_VIEWS
-from monty_ros.cortex.vectors import ZERO, Rigid, as_matrix, as_rows, compose, rigid
+from monty_ros.cortex.vectors import as_matrix
 
-CONFLICT_COST = 6.0  # a point that conflicts undoes this many that agree
-MOST_CONFLICT = 0.15  # shares of the two surfaces
-LEAST_SHARED = 0.15
-FLAT = 0.6  # thickness over width
-FLIP_EVIDENCE = -2.5  # nats a percept
+# Shares of the two surfaces.
+CLEAN = 0.025  # the most that conflicts between models of one object
+DOUBTFUL = 0.06  # beyond this, they are of two
+LEAST_SHARED = 0.18  # a spoon that is turned over shows little more that it showed before
+NOVEL = 0.05  # that must be new, for a model to be worth changing
+CONFLICT_COST = 20.0  # a point that conflicts undoes this many that agree
 
+OTHER_RING = -8.0  # nats a knock, under which two things that look alike are not one
+SIZE_CHANGE = 0.06  # between two studies of one thing, as a share and in metres
+SIZE_NOISE = 0.003
+SHORTLIST = 4  # models
+ROUGH, FINE = 96, 500  # points that a pose is judged on
+FINALISTS = 3
 
-def register(known: ObjectModel, study: Sequence[Percepts]) -> Array | None:
-    """The pose that carries the model's frame into the study's, or None if none fits.
+_TURNS = np.array(
+    [np.diag(s)[[*order]] for order in permutations(range(3)) for s in product((1, -1), repeat=3)]
+)
+_TURNS = _TURNS[np.linalg.det(_TURNS) > 0]  # of a cube
 
-    Evidence would favour laying the sides that both have seen on one another, even with a handle
-    left in the wrong place. So poses are judged by how little the two surfaces conflict.
-    """
-    module = LearningModule(Memory({"known": known}).index)
-    views = [percepts for percepts in study if percepts.empty]
-    for view in views[:: -(-len(views) // MAX_VIEWS) or 1]:
-        module.step(view[:: 1 + len(view) // MAX_IN_VIEW])
-    named = module.belief().object is not None
-    new = ObjectModel.learn(Percepts.join(study))
-    tables, trail = join_tables([known.table(), new.table()]), module.trail.sensed
-    if guesses := [load(row) for row in module.living]:
-        leader, play = guesses[0], Play(known.spacing / 2, 0.0, ZERO)
-        guesses += [
-            leader._replace(pose=compose(rigid(t), leader.pose)) for t in known.turns["pose"]
-        ]
-        guesses = [refine(tables, trail, guess, 2, 3, play) for guess in guesses]
-        shared, conflict = np.transpose([_agreement(tables, guess) for guess in guesses])
-        best = np.argmax(shared - CONFLICT_COST * conflict)
-        if shared[best] > LEAST_SHARED and conflict[best] < MOST_CONFLICT * (1.5 if named else 1):
-            return _matrix(guesses[best])
-    # A flat thing that is turned over shows nothing that it showed before, but for its outline.
-    flips = [weigh(tables, trail, 0, pose, ZERO) for pose in _flips(known, new)]
-    flip = max(flips, key=lambda guess: guess.evidence, default=None)
-    return _matrix(flip) if flip and flip.evidence > FLIP_EVIDENCE * trail.weight else None
+_surface = lru_cache(maxsize=8)(Surface)
 
 
-def _flips(known: ObjectModel, new: ObjectModel) -> list[Rigid]:
-    """Poses that lay two halves back to back, if they are flat and of one length and width."""
-    (axes, middle, size), (new_axes, new_middle, new_size) = _box(known), _box(new)
-    if (
-        size[0] > FLAT * size[1]
-        or np.abs(size - new_size)[1:].max() > 0.03 * size[2] + known.spacing
-    ):
+class Fit(NamedTuple):
+    pose: Array  # carries the known model's frame into the other's
+    shared: float
+    conflict: float
+    novel: float  # the share of the other that the known model lacks
+
+    @property
+    def clean(self) -> bool:
+        """Sure enough to join them."""
+        return self.conflict <= CLEAN and self.shared >= LEAST_SHARED
+
+    @property
+    def possible(self) -> bool:
+        return self.conflict <= DOUBTFUL and self.shared >= LEAST_SHARED
+
+
+def register(known: ObjectModel, other: ObjectModel) -> Fit:
+    """The best way to lay a known model on another."""
+    ours, theirs = _surface(known), _surface(other)
+    poses = np.concatenate([_recognised(known, other), _boxed(ours, theirs)])
+    poses = ours.settle(theirs.points[:ROUGH], poses, 3)
+    shared, conflict, _ = _shares(ours, theirs, poses, ROUGH)
+    # A pose that is still rough conflicts more than it will.
+    ranks = [np.argsort(cost * conflict - shared)[:FINALISTS] for cost in (4, CONFLICT_COST)]
+    poses = poses[np.unique(ranks)]
+    poses = np.concatenate([poses, ours.settle(theirs.points[: FINE // 2], poses, 4)])
+    shared, conflict, novel = _shares(ours, theirs, poses, FINE)
+    best = np.argmin(CONFLICT_COST * conflict - shared + (shared < LEAST_SHARED))
+    return Fit(np.linalg.inv(poses[best]), *(float(s[best]) for s in (shared, conflict, novel)))
+
+
+def grown(known: ObjectModel, other: ObjectModel, fit: Fit) -> ObjectModel:
+    """Joined, if the other has something to add. Fusing the same sides again would blur them."""
+    news = fit.novel > NOVEL or (len(other.knocks) > 0 and not len(known.knocks))
+    return known.joined(other, np.linalg.inv(fit.pose)) if news else known
+
+
+def unexplained(known: ObjectModel, pose: Array, seen: Percepts) -> float:
+    """The share of some percepts that a model, at a pose, lacks or contradicts."""
+    points, spacing = fuse(as_points(seen.surface))
+    surface, points = _surface(known), points[:FINE]
+    poses = surface.settle(points[:ROUGH], np.linalg.inv(pose)[None], 2)
+    return 1 - float(surface.judge(points, min(spacing, known.spacing), poses)[0].mean())
+
+
+def shortlist(memory: Mapping[str, ObjectModel], model: ObjectModel) -> list[str]:
+    """The few objects that are worth registering: of its size, and the nearest in tint."""
+    if not len(model.points):
         return []
-    poses = []
-    for signs in ((-1, -1, 1), (-1, 1, -1)):
-        pose = np.eye(4)
-        pose[:3, :3] = axes * signs @ new_axes.T
-        pose[:3, 3] = middle - pose[:3, :3] @ new_middle
-        poses.append(rigid(as_rows(pose)))
-    return poses
+    slack, scores = SIZE_CHANGE * model.diameter + SIZE_NOISE, {}
+    for name, known in memory.items():
+        if len(known.points) and (misfit := abs(known.diameter - model.diameter) / slack) < 1:
+            scores[name] = misfit + 10 * np.nan_to_num(np.linalg.norm(known.tint - model.tint))
+    return sorted(scores, key=scores.__getitem__)[:SHORTLIST]
 
 
-def _box(model: ObjectModel) -> tuple[Array, Array, Array]:
-    """A model's box: axes (columns, the thinnest first, out of the seen side), middle and size."""
-    location = model.points["location"].astype(float)
-    axes = np.linalg.eigh(np.cov(location.T))[1]
-    axes[:, 0] *= np.copysign(1, model.points["normal"].mean(0) @ axes[:, 0])
-    axes[:, 1] = np.cross(axes[:, 2], axes[:, 0])
-    low, high = (location @ axes).min(0), (location @ axes).max(0)
-    return axes, axes @ (low + high) / 2, high - low
+def rings_otherwise(known: ObjectModel, other: ObjectModel) -> bool:
+    nats = Materials([known]).evidence(Percepts(knocks=other.knocks))
+    return nats is not None and bool(nats[0] < OTHER_RING * len(other.knocks))
 
 
-def _matrix(guess: Hypothesis) -> Array:
-    return np.linalg.inv(as_matrix(np.array(guess.pose)))
-
-
-def _agreement(tables: Tables, guess: Hypothesis) -> tuple[float, float]:
-    """The shares that agree and that conflict, between the placed model and the study."""
-    study = Hypothesis(1, rigid(as_rows(np.eye(4))), ZERO, 0.0)
-    both = np.concatenate(
-        [disagreement(tables, guess, study)[2], disagreement(tables, study, guess)[2]]
+def _recognised(known: ObjectModel, other: ObjectModel) -> Array:
+    """Poses that a learning module finds, and the best one turned in each way that nearly fits."""
+    module, points = LearningModule(Memory({"known": known}).index), other.points[:ROUGH]
+    module.step(
+        Percepts.at(
+            points["location"],
+            points["normal"],
+            colour=points["colour"],
+            location_noise=max(known.spacing / 2, TOLERANCE),
+            normal_noise=0.12,
+            colour_noise=(0.08, 0.15, 0.3),
+        )
     )
-    return float(np.mean(both == SAME)), float(np.mean(is_conflict(both)))
+    module.belief()
+    poses = [as_matrix(pose) for pose in module.living["pose"]]
+    turned = [as_matrix(turn) @ leader for leader in poses[:1] for turn in known.turns["pose"]]
+    return np.reshape(poses + turned, (-1, 4, 4))
+
+
+def _boxed(ours: Surface, theirs: Surface) -> Array:
+    """Poses that lay box on box: a thing that is turned over may show little that it showed."""
+    misfit = np.abs(np.abs(_TURNS) @ theirs.size - ours.size).max(1)
+    turns = ours.axes @ _TURNS[misfit <= misfit.min() + 0.15 * ours.size[1]] @ theirs.axes.T
+    return poses_taking(turns, theirs.middle, ours.middle)
+
+
+def _shares(ours: Surface, theirs: Surface, poses: Array, count: int) -> tuple[Array, Array, Array]:
+    """For each pose: what is shared, what conflicts, and what only `theirs` has."""
+    there = np.array(ours.judge(theirs.points[:count], theirs.spacing, poses)).mean(2)
+    back = np.array(theirs.judge(ours.points[:count], ours.spacing, np.linalg.inv(poses))).mean(2)
+    shared, conflict = (there + back) / 2
+    return shared, conflict, 1 - there.sum(0)

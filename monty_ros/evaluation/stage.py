@@ -1,7 +1,7 @@
 """A stage in the twin, on which a teacher shows an AI one object after another."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,11 @@ class Episode(NamedTuple):
 
 
 class Stage:
-    def __init__(self, ai: AI, robot: str, seed: int, realism: Realism | bool = True) -> None:
+    def __init__(
+        self, ai: AI, robot: str, seed: int, realism: Realism | bool = True, **optics: Any
+    ) -> None:
         self.ai, self.rng = ai, np.random.default_rng(seed)
-        self.env = Environment(seed=seed, realism=realism).add_AI(ai, ORIGIN, robot)
+        self.env = Environment(seed=seed, realism=realism).add_AI(ai, ORIGIN, robot, **optics)
         self.spot = ORIGIN + np.multiply(Rig.load(robot).workspace.centre, (1, 1, 0))
 
     def show(self, mesh: str | Path, material: str | None = None, upright: bool = False) -> None:

@@ -11,6 +11,7 @@ from monty_ros.agents import EyeAgent, FingerAgent
 from monty_ros.ai import AI
 from monty_ros.bodies.twin.realism import Realism
 from monty_ros.cortex.goals import Sense
+from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.policy import Policy
 from monty_ros.evaluation.stage import Episode, Stage
 from monty_ros.geometry import Array
@@ -126,12 +127,16 @@ class Trial:
         self, meshes: Meshes, seed: int, episodes: int, progress: Progress, poses: int = POSES
     ) -> None:
         self.meshes, self.seed, self.episodes, self.progress = meshes, seed, episodes, progress
-        stage = Stage(AI().add_agents(EyeAgent()), "handheld", 2 * seed)
+        self.poses, self.memory = poses, Memory()
+        self.learn(meshes)
+
+    def learn(self, meshes: Meshes) -> None:
+        stage = Stage(AI().add_agents(EyeAgent()), "handheld", 2 * self.seed)
+        stage.ai.memory = self.memory
         with stage.env:
-            for name, mesh in progress(meshes.items(), "Learning"):
+            for name, mesh in self.progress(meshes.items(), "Learning"):
                 stage.show(mesh, upright=True)
-                stage.teach(name, poses)
-        self.memory = stage.ai.memory
+                stage.teach(name, self.poses)
 
     def meet(self, ai: AI, robot: str = "handheld", realism: Realism | bool = True) -> Tally:
         ai.memory = self.memory

@@ -1,5 +1,7 @@
 """The learning node: percepts and jobs in; goals and detections out."""
 
+import logging
+from contextlib import ExitStack
 from pathlib import Path
 
 from std_msgs.msg import String
@@ -7,23 +9,39 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from monty_ros import store
 from monty_ros.actions import Result
+from monty_ros.agenda import Agenda
 from monty_ros.agents import EarAgent, EyeAgent, FingerAgent, steered_senses
 from monty_ros.codecs.detections import Detections
-from monty_ros.codecs.headers import Header, Message
+from monty_ros.codecs.headers import SECOND, Header, Message
 from monty_ros.codecs.percepts import SentView
+from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.policy import Policy
 from monty_ros.errors import MontyError
 from monty_ros.files import default_memory
 from monty_ros.jobs import Jobs
+from monty_ros.keeper import Keeper
 from monty_ros.nodes.inputs import is_simulated, rig_of
 from monty_ros.nodes.node import Node
 from monty_ros.nodes.remote import RemoteMotor, RemoteSenses
 from monty_ros.nodes.voting import Leader
 from monty_ros.observation import Observation
-from monty_ros.pilot import Pilot, Routine
+from monty_ros.pilot import Pilot
 from monty_ros.runner import twin_memory
+
+
+class Relay(logging.Handler):
+    """Passes what the core logs to a node's own log."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self._log = node.log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            self._log.warning(record.getMessage())
+        else:
+            self._log.info(record.getMessage())
 
 
 class LearningNode(Node):
@@ -31,45 +49,49 @@ class LearningNode(Node):
 
     def __init__(self) -> None:
         super().__init__("learning")
+        logging.getLogger("monty_ros").addHandler(Relay(self))
+        logging.getLogger("monty_ros").setLevel(logging.INFO)
         model = self.parameter("model", "", "The memory's file. The twin has its own by default.")
         self.path = Path(model or (twin_memory() if is_simulated(self) else default_memory()))
         rig = rig_of(self)
         self.motor = RemoteMotor(self, rig) if rig and rig.urdf else None
-        if self.motor:
-            store.check_writable(self.path)
-        begun = self.path.exists() and self.path.stat().st_size
-        self._saved = store.load(self.path) if begun or not self.motor else {}
-        self.mind, self.senses = Leader(self, self._saved), RemoteSenses(self)
-        self.detections = Detections(self.mind.memory)
+        self.keeper, memory = Keeper(), Memory()
+        (self.keeper.open if self.motor else self.keeper.load)(memory, self.path)
+        self.mind, self.senses = Leader(self, memory), RemoteSenses(self)
+        self.agenda, self.detections = Agenda(self.mind), Detections(self.mind.memory)
         self._views: dict[float, tuple[Header, SentView]] = {}
         self._jobs: Jobs | None = None
-        self._routine: Routine[Result | None] | None = None
-        self._job = self._checked(self.parameter("job", "explore", "The job to start with."))
+        self._present: list[Result] = []  # as last published
+        self._status = ""
+        self._command(self.parameter("job", "explore", "The job to start with."))
 
         self.send_detections = self.speak(Detection3DArray, "monty/detections", 1, latched=True)
         self.send_markers = self.speak(MarkerArray, "monty/markers", 1, latched=True)
+        self.send_status = self.speak(String, "monty/status", 1, latched=True)
         self.send_tf = self.speak(TFMessage, "/tf")
         self.listen(String, "monty/job", self._take_job)
         self._blind = bool(rig and not rig.camera)
         self.watch("vision")
         self.serve("monty/save", self.save)
-        self.log.info(f"Ready, with {len(self._saved)} objects from {self.path}.")
+        self._open = ExitStack()
+        self._open.callback(super().close)
+        if self.motor:
+            self._open.enter_context(self.keeper.keeping(self.mind.memory))
+        self.log.info(f"Ready, with {len(memory)} objects from {self.path}.")
 
     def save(self) -> str:
-        memory = self.mind.memory
-        if new := {
-            name: memory[name] for name in memory if memory[name] is not self._saved.get(name)
-        }:
-            store.save(self.path, new, self._job, taught=self._job != "explore")
-            self._saved |= new
-            self.log.info(f"Learned {', '.join(new)}. Saved to {self.path}.")
+        if self.motor:
+            self.keeper.save(self.mind.memory)
         return f"{self.path} holds all that has been learned."
 
     def close(self) -> None:
-        self.save()
-        super().close()
+        self._open.close()
 
     def work(self) -> None:
+        self.keeper.poll(self.mind.memory)
+        if (status := self._describe()) != self._status:
+            self._status = status
+            self.send_status({"data": status})
         views, state = self.senses.views(), self.motor and self.motor.link.state
         if not (self.motor and state):
             self._jobs = None
@@ -82,8 +104,8 @@ class LearningNode(Node):
             senses = steered_senses(
                 self.motor.rig, [EyeAgent(), FingerAgent().add_actuator(), EarAgent()]
             )
-            self._jobs = Jobs(self.mind, Pilot(self.motor, senses, Policy()))
-            self._routine, self._views = None, {}
+            self._jobs, self._views = Jobs(self.mind, Pilot(self.motor, senses, Policy())), {}
+            self.agenda.restart()
             self.detections.replace([])
         self.motor.update(state)
         header = self.motor.link.header
@@ -94,21 +116,26 @@ class LearningNode(Node):
             self._publish(header)
 
     def troubles(self) -> list[str]:
-        waiting = self._job != "explore" and not self._jobs
+        waiting = [job for job in self.agenda.jobs if job.verb != "explore" and not self._jobs]
         return [
-            f"The job {self._job!r} waits for the motor." if waiting else "",
+            f"The job {str(waiting[0])!r} waits for the motor." if waiting else "",
             "" if self.is_alive("vision") or self._blind else "The vision node is not running.",
+            self.keeper.trouble and f"Not saved: {self.keeper.trouble}",
         ]
 
-    def _checked(self, job: str) -> str:
+    def _describe(self) -> str:
+        if not self.motor:
+            return f"naming what it sees | {len(self.mind.memory)} known"
+        return f"{self.agenda.describe(self._jobs)} | {self.keeper.state}"
+
+    def _command(self, text: str) -> None:
         if self.motor:
-            Jobs(self.mind, Pilot(self.motor, set(), Policy())).start(job)
-        elif job.strip() not in ("explore", "identify"):
-            raise MontyError(f"A camera alone names all that it sees. {job!r} needs a robot.")
-        return job.strip() if self.motor else "explore"
+            self.agenda.command(text)
+        elif text.strip() not in ("explore", "identify"):
+            raise MontyError(f"A camera alone names all that it sees. {text!r} needs a robot.")
 
     def _take_job(self, message: Message) -> None:
-        self._job, self._routine = self._checked(message.data), None
+        self._command(message.data)
 
     def _think(self, jobs: Jobs, motor: RemoteMotor, header: Header) -> None:
         """Run the job up to its next goal, once the view from the last one has come."""
@@ -118,26 +145,26 @@ class LearningNode(Node):
         felt = [p for at, p in self.senses.contacts if at.stamp > motor.asked.stamp]
         self.senses.contacts.clear()
         jobs.pilot.observation = Observation([*views], felt, header.frame_id)
-        routine = self._routine = self._routine or jobs.start(self._job)
+        jobs.pilot.now = header.stamp / SECOND
         try:
             while not motor.busy:
-                self._answer(next(routine), header)
+                self._answer(self.agenda.step(jobs), jobs.places.results, header)
                 jobs.pilot.observation.contacts = []
-        except StopIteration as end:
-            self._answer(end.value, header)
-            if self._routine is routine:  # no new job came in while it waited for votes
-                self._job, self._routine, self._views = "explore", None, {}
+                if self.agenda.between_jobs:
+                    self._views = {}
+                    break
         except Exception:
             self._jobs = None
             raise
 
-    def _answer(self, result: Result | None, header: Header) -> None:
+    def _answer(self, result: Result | None, present: list[Result], header: Header) -> None:
+        if not result and present == self._present:
+            return
         if result:
             self.log.info(f"{result.object or 'Unknown'}, with confidence {result.confidence:.2f}.")
-            self.detections.add(result)
-            self._publish(header)
-            with self.guard("Not saved"):
-                self.save()
+        self._present = present
+        self.detections.replace([*present, result] if result else present)
+        self._publish(header)
 
     def _publish(self, header: Header) -> None:
         self.send_detections(self.detections.array(header))

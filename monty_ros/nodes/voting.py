@@ -134,11 +134,12 @@ class Polled:
         self._electorate.ask(self._batches)
         own = self._module.belief(doubt)
         votes = [(vote.names, vote.hypotheses) for vote in self._electorate.collect()]
-        if not any(names for names, _ in votes):
+        if not any(name in self._memory for names, _ in votes for name in names):
             return own
         entries = [
             entry for vote in (_best(self._module), *votes) for entry in zip(*vote, strict=True)
         ]
+        entries = [entry for entry in entries if entry[0] in self._memory]  # voters never forget
         entries.sort(key=lambda entry: -entry[1]["evidence"])
         finalists = sorted([*dict.fromkeys(name for name, _ in entries)][:FINALISTS])
         final = LearningModule(_index(tuple((name, self._memory[name]) for name in finalists)))
@@ -166,16 +167,21 @@ class PartlyIndexed(Memory):
         super().__setitem__(name, model)
         self._own[name] = model
 
+    def __delitem__(self, name: str) -> None:
+        super().__delitem__(name)
+        self._own.pop(name, None)
+
     @property
     def index(self) -> Index:
         return self._own.index
 
 
 class Leader(Mind):
-    def __init__(self, node: Node, models: Mapping[str, ObjectModel]) -> None:
+    def __init__(self, node: Node, models: Memory) -> None:
         super().__init__(module_count(node))
         share = share_of(node)
         self.memory = PartlyIndexed(models, share.names([*models]))
+        self.memory.sightings, self.memory.former = models.sightings, models.former
         self.electorate = None
         warm_mind(self)
         if share.total > 1:

@@ -1,5 +1,14 @@
-"""The .monty file and its history."""
+"""The .monty file and its history. Each verb of `monty memory` is one of these calls."""
 
-from monty_ros.store.snapshots import Snapshot, check_writable, history, load, names, save
+from monty_ros.store.database import is_begun, split_version
+from monty_ros.store.history import checkout, diff, forget, log, prune, rename, tag, untag, verify
+from monty_ros.store.locks import Claim
+from monty_ros.store.memories import check_writable, claim, last_seen, load, names, save
+from monty_ros.store.merging import merge
+from monty_ros.store.ply import export
 
-__all__ = ["Snapshot", "check_writable", "history", "load", "names", "save"]
+__all__ = [
+    *("Claim", "check_writable", "claim", "is_begun", "load", "save", "split_version"),
+    *("checkout", "diff", "export", "forget", "last_seen", "log", "merge", "names", "prune"),
+    *("rename", "tag", "untag", "verify"),
+]

@@ -1,11 +1,14 @@
 """The SQLite file: its schema, its transactions, and its failures in a user's words."""
 
+import errno
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from monty_ros.errors import MontyError
+from monty_ros.store.locks import beside, check_unclaimed, turn_in
 
 APPLICATION_ID = int.from_bytes(b"MNTY", "big")
 FORMAT = 1
@@ -14,13 +17,16 @@ PATIENCE = 5.0  # seconds to wait for another process
 # A file must have this very text and nothing more, so that it can bring no trigger or view.
 SCHEMA = (
     "CREATE TABLE models (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
-    "CREATE TABLE snapshots (id INTEGER PRIMARY KEY AUTOINCREMENT, parent INTEGER,"
+    "CREATE TABLE snapshots (id INTEGER PRIMARY KEY AUTOINCREMENT,"
     " time REAL NOT NULL, message TEXT NOT NULL, taught INTEGER NOT NULL, digest TEXT NOT NULL)",
     "CREATE TABLE objects (snapshot INTEGER, name TEXT, model TEXT NOT NULL,"
     " PRIMARY KEY (snapshot, name)) WITHOUT ROWID",
     "CREATE TABLE tags (name TEXT PRIMARY KEY, snapshot INTEGER NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE sightings (name TEXT PRIMARY KEY, time REAL NOT NULL, frame_id TEXT NOT NULL,"
+    " pose BLOB NOT NULL) WITHOUT ROWID",
 )
 
+ABSENT = "there is no such memory. Make one with `monty learn`."
 NOT_OURS = "it is not a .monty file. Check the path."
 DAMAGED = "it is cut off or damaged. Restore it from a copy."
 _CAUSES = {  # by SQLite's message, as Python 3.10 gives no error codes
@@ -31,38 +37,75 @@ _CAUSES = {  # by SQLite's message, as Python 3.10 gives no error codes
     "disk is full": "the disk is full. Free some space; nothing saved earlier is lost.",
     "disk I/O": "the disk failed or is full. Nothing saved earlier is lost.",
 }
+_OS_CAUSES = {
+    errno.EACCES: "it or its folder is read-only, or not yours. Check their permissions.",
+    errno.EROFS: _CAUSES["readonly"],
+    errno.ENOSPC: _CAUSES["disk is full"],
+}
+
+
+def split_version(path: str | Path) -> tuple[Path, str | None]:
+    """house.monty@tag is a file and a version, unless a file has that whole name."""
+    path = Path(path)
+    name, _, version = path.name.rpartition("@")
+    with explained(path):
+        if name and not path.exists():
+            file = path.parent / name
+            if file.suffix == ".monty" or file.is_file():
+                return file, version
+    return path, None
+
+
+def whole_file(path: str | Path) -> Path:
+    file, version = split_version(path)
+    if version is not None:
+        raise MontyError(
+            f"{path}: a version can only be read. Leave out @{version}, or go back to it with "
+            "`monty memory checkout`."
+        )
+    return file
+
+
+def is_begun(path: Path) -> bool:
+    """An empty file, such as `mktemp` leaves, counts as none."""
+    with explained(path):
+        return path.exists() and not (path.is_file() and path.stat().st_size == 0)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     with explained(path):
         if not path.exists():
-            raise MontyError("there is no such memory. Make one with `monty learn`.")
+            raise MontyError(ABSENT)
         # A writer that was killed leaves a journal, and SQLite must undo its half-made change.
-        with _connect(path, "rw" if _journal(path).exists() else "ro") as database:
+        with _connect(path, "rw" if beside(path, "journal").exists() else "ro") as database:
             database.execute("BEGIN")
             _check(database, path)
             yield database
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[sqlite3.Connection]:
-    """A transaction that is undone unless the caller commits it. An empty file counts as new."""
+def writing(
+    path: str | Path, create: bool = False, claimed: bool = False
+) -> Iterator[sqlite3.Connection]:
+    """One transaction. `claimed` says that the caller is the robot that has claimed the file."""
+    path = whole_file(path)
+    begun = is_begun(path)
     with explained(path):
-        new = not path.exists()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with _connect(path, "rwc") as database:
-                database.execute("PRAGMA synchronous = EXTRA")  # a commit survives a power cut
-                database.execute("BEGIN IMMEDIATE")
-                if path.stat().st_size == 0:
-                    _create(database)
-                else:
-                    _check(database, path)
-                yield database
-        finally:
-            if new and path.exists() and not path.stat().st_size and not _journal(path).exists():
-                path.unlink()
+        if not (begun or create):
+            raise MontyError(ABSENT)
+        with turn_in(path) as folder:
+            if not claimed:
+                check_unclaimed(path)
+            if not is_begun(path):
+                yield from _create(path.resolve(), folder)
+                return
+        with _connect(path, "rw") as database:
+            database.execute("PRAGMA synchronous = EXTRA")  # a commit survives a power cut
+            database.execute("BEGIN IMMEDIATE")
+            _check(database, path)
+            yield database
+            database.commit()
 
 
 @contextmanager
@@ -72,7 +115,8 @@ def explained(path: Path) -> Iterator[None]:
     except MontyError as error:
         raise MontyError(f"{path}: {error}") from error
     except OSError as error:
-        raise MontyError(f"{path}: {error.strerror}. Check its folder.") from error
+        cause = _OS_CAUSES.get(error.errno or 0, f"{error.strerror}. Check its folder.")
+        raise MontyError(f"{path}: {cause}") from error
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         cause = next((cause for sign, cause in _CAUSES.items() if sign in str(error)), DAMAGED)
         raise MontyError(f"{path}: {cause}") from error
@@ -89,15 +133,25 @@ def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def _journal(path: Path) -> Path:
-    return Path(f"{path.resolve()}-journal")
-
-
-def _create(database: sqlite3.Connection) -> None:
-    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    database.execute(f"PRAGMA user_version = {FORMAT}")
-    for statement in SCHEMA:
-        database.execute(statement)
+def _create(path: Path, folder: int) -> Iterator[sqlite3.Connection]:
+    """A new file gets its name only once it is whole."""
+    draft = beside(path, "new")
+    for stale in draft, beside(path, "journal"):
+        stale.unlink(missing_ok=True)
+    try:
+        with _connect(draft, "rwc") as database:
+            database.execute("PRAGMA journal_mode = MEMORY")
+            database.execute("BEGIN")
+            database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            database.execute(f"PRAGMA user_version = {FORMAT}")
+            for statement in SCHEMA:
+                database.execute(statement)
+            yield database
+            database.commit()
+        draft.replace(path)
+        os.fsync(folder)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _check(database: sqlite3.Connection, path: Path) -> None:

@@ -1,0 +1,43 @@
+"""Noticing that two views of one place cannot both be of one thing that lay still."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from monty_ros.cortex.percepts import Percepts
+
+CLEARANCE = 0.008  # metres by which a camera must have seen past a point, beyond its noise
+NEAR = 0.05  # of a thing's size, between percepts whose colours are compared
+RECOLOURED = 0.25  # on the hue-saturation disc: more than a change of light
+LEAST_PAIRS = 20
+
+
+def change(before: Percepts, after: Percepts) -> float:
+    """The share of one view that the other contradicts. All of it, if its colour has changed."""
+    if not (len(before.surface) and len(after.surface)):
+        return 0.0
+    if _recoloured(before, after):
+        return 1.0
+    return max(_seen_through(before, after), _seen_through(after, before))
+
+
+def _seen_through(percepts: Percepts, view: Percepts) -> float:
+    if view.empty is None:
+        return 0.0
+    depth, (fx, fy, cx, cy), pose = view.empty[:3]
+    x, y, z = ((percepts.surface["location"] - pose[:3, 3]) @ pose[:3, :3]).T
+    range_ = np.maximum(z, 1e-3)
+    column, row = np.rint(fx * x / range_ + cx), np.rint(fy * y / range_ + cy)
+    inside = (z > 0) & (column >= 0) & (column < depth.shape[1]) & (row >= 0) & (row < len(depth))
+    reached = np.abs(depth[row[inside].astype(int), column[inside].astype(int)])
+    noise = percepts.surface["location_noise"][inside] + np.median(view.surface["location_noise"])
+    return np.count_nonzero(reached > z[inside] + CLEARANCE + 2 * noise) / len(z)
+
+
+def _recoloured(before: Percepts, after: Percepts) -> bool:
+    old, new = before.surface, after.surface
+    distance, nearest = KDTree(old["location"]).query(new["location"])
+    old = old[nearest]
+    paired = distance < NEAR * np.ptp(new["location"], axis=0).max() + new["location_noise"]
+    paired &= ((old["normal"] * new["normal"]).sum(1) > 0.8) & ~np.isnan(new["colour"][:, 0])
+    shift = (new["colour"] - old["colour"])[paired, :2]
+    return len(shift) >= LEAST_PAIRS and bool(np.hypot(*np.median(shift, axis=0)) > RECOLOURED)
