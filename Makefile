@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two workers. A file stays on one, so what its tests share is built once.
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 GRAPH_TESTS := $(wildcard test/test_ros_graph*.py)
 
 # "yes" where rclpy's wheels exist, and no ROS installation is sourced.
@@ -24,11 +26,12 @@ firmware flash:
 
 ifeq ($(WHEELS),yes)
 test: system ros
-	$(BIN)/pytest $(addprefix --ignore=,$(GRAPH_TESTS))
+	$(PYTEST) $(addprefix --ignore=,$(GRAPH_TESTS))
+	@# One at a time, for each is a graph of several processes.
 	MONTY_NEED_ROS=1 .venv-ros/bin/python -m pytest $(GRAPH_TESTS)
 else
 test: system setup
-	$(BIN)/pytest
+	$(PYTEST)
 endif
 
 lint: .venv/.installed

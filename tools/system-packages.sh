@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
-# The system packages that the firmware's, the microphone's and the RealSense's tests need.
-# It installs them where it may do so without asking, and otherwise says how.
+# Installs the system packages that the tests need where it may, and otherwise says how.
 set -euo pipefail
 
-PACKAGES=(gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev libportaudio2 libusb-1.0-0)
+PACKAGES=(
+    gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev # the firmware and its simulator
+    libportaudio2 libusb-1.0-0                              # the microphone and the RealSense
+)
+# A browser for the pages, and what generates ROS messages. These may have come from elsewhere.
+for program in chromium cmake g++; do
+    command -v "$program" >/dev/null || PACKAGES+=("$program")
+done
 
 if ! command -v apt-get >/dev/null; then
     echo "Some tests are skipped without your system's equivalents of: ${PACKAGES[*]}" >&2
