@@ -64,6 +64,7 @@ class Pilot:
         self.observation = Observation()
         self.now = 0.0  # seconds on the body's clock
         self.moves = self.batches = 0  # of percepts
+        self.sensed: Sequence[Percepts] = ()  # a sample of each view of the thing attended to
         self._views: list[View] = []  # the last that came
         self._glimpses: deque[View] = deque(maxlen=STUDY_LOOKS)  # on the way to other things
         self._first_view: Array | None = None
@@ -217,7 +218,7 @@ class Pilot:
 
     def _frame(self, focus: Focus) -> Routine[None]:
         """Come near enough to see a thing well, and back off until all of it is in view."""
-        cut_off = False
+        cut_off, self.sensed = False, focus.views
         for attempt in range(FRAMINGS if self._views else 0):
             seen, pose, wanted = self._segments(focus), self._views[0].pose, self._range(focus)
             away = pose[:3, 3] - focus.centre

@@ -1,4 +1,4 @@
-"""`monty memory`, and the benchmarks of a robot that is left running."""
+"""`monty memory`: a memory, and its history."""
 
 import time
 from pathlib import Path
@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from monty_ros.cli import bench
-from monty_ros.cli.options import Json, Model, Robot, Seed
+from monty_ros.cli.options import Json, Model
 from monty_ros.cli.output import say, say_json, say_table, working
 from monty_ros.errors import MontyError
 
@@ -217,80 +216,6 @@ def prune(
 
     dropped = store.prune(path := _path(model), keep)
     say(f"Dropped {dropped} versions. {path} takes {path.stat().st_size / 1e6:.1f} MB.")
-
-
-@bench.app.command()
-def unsupervised(
-    meshes: bench.Meshes = None,
-    episodes: bench.Episodes = 10,
-    only: bench.Only = None,
-    robot: Robot = "handheld",
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Meet objects in turn, from an empty memory, with no labels or boundaries.
-
-    Example: monty bench unsupervised --only mug --only bowl --episodes 4
-    """
-    from monty_ros.evaluation.bench import find_meshes
-    from monty_ros.evaluation.lifelong import bench_unsupervised
-
-    found = find_meshes(meshes, only=only or ())
-    bench.report(lambda p: bench_unsupervised(found, seed, episodes, robot, p), as_json)
-
-
-@bench.app.command()
-def retention(
-    meshes: bench.Meshes = None,
-    episodes: bench.Episodes = 3,
-    first: Annotated[int, Option(min=1, help="The objects that are met before and after.")] = 10,
-    skip: bench.Skip = None,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Meet the first objects learned, before and after all the others are.
-
-    Example: monty bench retention scans/ --seed 1
-    """
-    from monty_ros.evaluation.bench import find_meshes
-    from monty_ros.evaluation.lifelong import bench_retention
-
-    found = find_meshes(meshes, skip or ())
-    bench.report(lambda p: bench_retention(found, seed, episodes, first, p), as_json)
-
-
-@bench.app.command()
-def soak(
-    meshes: bench.Meshes = None,
-    batches: Annotated[int, Option(min=100, help="Of percepts.")] = 1_000_000,
-    only: bench.Only = None,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Follow memory, file size and tick time through a long run.
-
-    Example: monty bench soak --batches 10000
-    """
-    from monty_ros.evaluation.bench import find_meshes
-    from monty_ros.evaluation.endurance import bench_soak
-
-    found = find_meshes(meshes, only=only or ())
-    bench.report(lambda progress: bench_soak(found, seed, batches, progress), as_json)
-
-
-@bench.app.command()
-def kills(
-    count: Annotated[int, Option(min=1, help="Processes to kill.")] = 500,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Kill a process as it learns and saves, and check its file each time.
-
-    Example: monty bench kills --count 50
-    """
-    from monty_ros.evaluation.endurance import bench_kills
-
-    bench.report(lambda progress: bench_kills(seed, count, progress), as_json)
 
 
 def _path(model: Path | None) -> Path:

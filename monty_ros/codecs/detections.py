@@ -27,6 +27,11 @@ class Detection(NamedTuple):
     pose: Array
     centre: Array  # the pose of its box
     size: Array
+    track: int | None
+
+    def displaces(self, old: "Detection") -> bool:
+        apart = math.dist(self.centre[:3, 3], old.centre[:3, 3])
+        return self.track is None and bool(apart <= min(*self.size, *old.size) / 2)
 
 
 class Detections:
@@ -38,26 +43,29 @@ class Detections:
         self._marked = 0
 
     def replace(self, results: Iterable[Result]) -> None:
+        """A tracked object keeps its frame. Any other displaces what was found where it is."""
+        found: list[Detection] = []
+        for new in filter(None, map(self._detection, results)):
+            found = [old for old in found if not new.displaces(old)] + [new]
+        had = {(old.name, old.track): frame for frame, old in self._found.items()}
+        kept = [
+            None if new.track is None else had.pop((new.name, new.track), None) for new in found
+        ]
         self._found = {}
-        for result in results:
-            self.add(result)
+        for new, frame in zip(found, kept, strict=True):
+            name = "monty/" + re.sub(r"[\s/]", "_", new.name)
+            frames = chain([name], (f"{name}_{n}" for n in count(2)))
+            free = (each for each in frames if each not in self._found and each not in kept)
+            self._found[frame or next(free)] = new
 
-    def add(self, result: Result) -> None:
-        """It takes the place of whatever was found where it is."""
-        if result.object not in self._memory or result.object is None:
-            return  # unknown, or since merged or forgotten
-        if (pose := result.pose) is None:
-            return
-        middle, size = _box(self._memory[result.object])
-        new = Detection(result.object, result.confidence, pose, pose @ make_pose(middle), size)
-        self._found = {
-            frame: old
-            for frame, old in self._found.items()
-            if math.dist(old.centre[:3, 3], new.centre[:3, 3]) > min(*size, *old.size) / 2
-        }
-        name = "monty/" + re.sub(r"[\s/]", "_", new.name)
-        frames = chain([name], (f"{name}_{n}" for n in count(2)))
-        self._found[next(frame for frame in frames if frame not in self._found)] = new
+    def _detection(self, result: Result) -> Detection | None:
+        name, pose = result.object, result.pose
+        if name is None or name not in self._memory or pose is None:
+            return None  # unknown, or since merged or forgotten
+        middle, size = _box(self._memory[name])
+        return Detection(
+            name, result.confidence, pose, pose @ make_pose(middle), size, result.track
+        )
 
     def array(self, header: Header) -> Fields:
         detections = [
@@ -72,7 +80,7 @@ class Detections:
                     }
                 ],
             }
-            for frame, (name, score, pose, centre, size) in self._found.items()
+            for frame, (name, score, pose, centre, size, _) in self._found.items()
         ]
         return header.fields | {"detections": detections}
 
@@ -83,7 +91,7 @@ class Detections:
     def markers(self, header: Header) -> Fields:
         """A box and a label for each. Those that the last call drew, and are gone, are deleted."""
         markers: list[Fields] = []
-        for i, (name, _, _, centre, size) in enumerate(self._found.values()):
+        for i, (name, _, _, centre, size, _) in enumerate(self._found.values()):
             box = {"type": CUBE, "pose": encode_pose(centre), "scale": xyz(size)}
             label = {"type": TEXT, "pose": box["pose"], "scale": {"z": LABEL}, "text": name}
             markers += (

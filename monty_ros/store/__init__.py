@@ -8,7 +8,24 @@ from monty_ros.store.merging import merge
 from monty_ros.store.ply import export
 
 __all__ = [
-    *("Claim", "check_writable", "claim", "is_begun", "load", "save", "split_version"),
-    *("checkout", "diff", "export", "forget", "last_seen", "log", "merge", "names", "prune"),
-    *("rename", "tag", "untag", "verify"),
+    "Claim",
+    "check_writable",
+    "checkout",
+    "claim",
+    "diff",
+    "export",
+    "forget",
+    "is_begun",
+    "last_seen",
+    "load",
+    "log",
+    "merge",
+    "names",
+    "prune",
+    "rename",
+    "save",
+    "split_version",
+    "tag",
+    "untag",
+    "verify",
 ]

@@ -82,8 +82,8 @@ def current(database: sqlite3.Connection) -> Listing:
 def last_provisional(database: sqlite3.Connection) -> set[str]:
     """The provisional name with the highest number in any version, if there is one."""
     (number,) = database.execute(
-        "SELECT max(CAST(substr(name, 8, 9) AS INTEGER)) FROM objects WHERE name GLOB 'object-[0-9]*'"
-        " AND name NOT GLOB 'object-*[^0-9]*' AND length(name) < 14"
+        "SELECT max(CAST(substr(name, 8, 9) AS INTEGER)) FROM objects WHERE length(name) < 14"
+        " AND name GLOB 'object-[0-9]*' AND name NOT GLOB 'object-*[^0-9]*'"
     ).fetchone()
     return {f"object-{number}"} if number else set()
 
