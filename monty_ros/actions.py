@@ -66,6 +66,7 @@ class Result(Action):
     cpu_seconds: float = 0.0
     source: str | None = None
     frame: int | None = None
+    track: int | None = None  # the same for one object, from frame to frame of a camera
 
     @property
     def pose(self) -> Array | None:

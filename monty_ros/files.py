@@ -1,6 +1,5 @@
 """Recognising from files: what `monty recognize` does."""
 
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,8 +18,6 @@ from monty_ros.geometry import invert
 from monty_ros.loading import Paths, listed, sense_file
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
-
-log = logging.getLogger(__name__)
 
 # A mesh is recognised as a good sensor would feel it: a model is never as exact as its scan.
 MESH_PERCEPTS = 500
@@ -57,10 +54,9 @@ def recognize_recording(
 ) -> Iterator[Result]:
     """A Result for each object in each frame, by an AI that has no body."""
     warm_eye()
+    ai.look_away()
     for frame in progress(recording, recording.source):
         yield from (frame.report(a) for a in ai.step([frame.reading]) if isinstance(a, Result))
-    for fault in recording.faults:
-        log.warning("%s is partial: %s", recording.source, fault)
 
 
 def _recognize_mesh(ai: AI, scan: Percepts) -> Result:

@@ -1,21 +1,26 @@
 """The mind: a memory, and the learning modules that consult it. It needs no body."""
 
 import time
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import count
 
 from monty_ros.actions import Result
 from monty_ros.cortex.belief import Belief
+from monty_ros.cortex.lattice import Lattice
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.memory import Memory
-from monty_ros.cortex.percepts import Percepts
+from monty_ros.cortex.percepts import Array, Percepts
+from monty_ros.cortex.tracking import Sight, Tracker
 from monty_ros.cortex.voting import learning_modules
 from monty_ros.errors import MontyError
 from monty_ros.geometry import orientation_of
 from monty_ros.learner import teach
-from monty_ros.observation import Observation
+from monty_ros.observation import Observation, View
 
 MAX_MODULES = 1000
-CLUTTER = 18.0  # nats against a segment, seen once, being a whole object at all
+MAX_CAMERAS = 16  # whose objects are tracked at once
+EFFORT = 0.5  # of a learning module, for each of the many proposals in a view
 MAX_STEPS = 5000  # of one recognition; a longer series of percepts is thinned
 
 
@@ -27,6 +32,8 @@ class Mind:
             )
         self.num_learning_modules = int(num_learning_modules)
         self.memory = Memory()
+        self._trackers: dict[Hashable, Tracker] = {}
+        self._track_numbers = count(1)
 
     def attend(self) -> LearningModule:
         """Fresh learning modules for one object."""
@@ -37,8 +44,8 @@ class Mind:
         module, start = self.attend(), time.process_time()
         if len(percepts.knocks):
             module.step(Percepts(knocks=percepts.knocks))
-        count = len(percepts.surface)
-        for i in range(0, count, 1 + count // MAX_STEPS):
+        length = len(percepts.surface)
+        for i in range(0, length, 1 + length // MAX_STEPS):
             module.step(percepts[i : i + 1])
             if module.sure:
                 break
@@ -46,18 +53,28 @@ class Mind:
         return replace(result, cpu_seconds=time.process_time() - start)
 
     def glance(self, observation: Observation) -> list[Result]:
-        """A Result for each object in view, from that view alone."""
+        """A Result for each object in view. Unless masks are given, they are tracked."""
         if not observation.views:
             return []
-        _, start = self.memory.index, time.process_time()
-        results, doubt = [], 0.0 if observation.masked else CLUTTER
-        for segment in (segment for view in observation.views for segment in view.segments):
-            module = self.attend()
-            for percepts in segment.scan():
-                module.step(percepts)
-            results.append(self.answer(module.belief(doubt), module.steps, observation.frame_id))
+        _, start, results = self.memory.index, time.process_time(), []
+        for view in observation.views:
+            for belief, steps, track in self._sights(view, observation.frame_id):
+                results.append(
+                    replace(self.answer(belief, steps, observation.frame_id), track=track)
+                )
         seconds = (time.process_time() - start) / max(len(results), 1)
         return [replace(result, cpu_seconds=seconds) for result in results]
+
+    def look_away(self) -> None:
+        """Forget every track, as the next frame has nothing to do with the last."""
+        self._trackers, self._track_numbers = {}, count(1)
+
+    def ponder(self, percepts: Percepts, votes: Array) -> LearningModule:
+        """A learning module that has thought once about a part of a view."""
+        module = LearningModule(self.memory.index, EFFORT)
+        module.sense(percepts)
+        module.think(votes)
+        return module
 
     def learn(self, name: str, percepts: Percepts) -> None:
         """From percepts in the object's frame. A shape replaces the old one; knocks add up."""
@@ -74,3 +91,18 @@ class Mind:
             frame_id=frame_id,
             symmetry=self.memory[belief.object].symmetry,
         )
+
+    def _sights(self, view: View, frame_id: str) -> Iterator[Sight]:
+        if view.whole is None:
+            for segment in view.segments:
+                module = self.attend()
+                for percepts in segment.scan():
+                    module.step(percepts)
+                yield Sight(module.belief(), module.steps)
+            return
+        tracker = self._trackers.pop((view.camera, frame_id), None)
+        if tracker is None or tracker.index is not self.memory.index:
+            tracker = Tracker(self.memory.index, self._track_numbers)
+        self._trackers = dict([*self._trackers.items()][1 - MAX_CAMERAS :])
+        self._trackers[view.camera, frame_id] = tracker
+        yield from tracker.see(Lattice(view.whole), self.ponder)

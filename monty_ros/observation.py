@@ -1,6 +1,6 @@
 """What the agents sensed in one tick."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -39,13 +39,20 @@ class View(Protocol):
     @property
     def segments(self) -> Sequence[Segment]: ...
 
+    @property
+    def camera(self) -> Hashable:
+        """What tells its camera's views from another's."""
+
+    @property
+    def whole(self) -> Percepts | None:
+        """All of it, for a `Lattice`. None where its segments are known to be the objects."""
+
 
 @dataclass
 class Observation:
     views: list[View] = field(default_factory=list)
     contacts: list[Percepts] = field(default_factory=list)  # touches and knocks
     frame_id: str = "world"
-    masked: bool = False  # the user has said which pixels are objects
 
 
 @dataclass(eq=False)
@@ -63,6 +70,14 @@ class _Frame:
     def segments(self) -> Sequence[Segment]:
         return self.eye.segment(self.reading)
 
+    @property
+    def camera(self) -> Hashable:
+        return self.eye, self.reading.sensor
+
+    @cached_property
+    def whole(self) -> Percepts | None:
+        return self.eye.lattice(self.reading) if self.reading.masks is None else None
+
 
 def observe(agents: Sequence[Agent], readings: Iterable[Reading]) -> Observation:
     """Pass each reading to the sensor modules of the agents that read its sensor."""
@@ -75,7 +90,6 @@ def observe(agents: Sequence[Agent], readings: Iterable[Reading]) -> Observation
             match module, reading:
                 case VisionSensorModule() as eye, CameraReading() as frame:
                     observation.views.append(_Frame(eye, frame))
-                    observation.masked = frame.masks is not None
                 case TouchSensorModule() as finger, TouchReading() as taxels:
                     observation.contacts.append(finger.sense(taxels))
                 case SoundSensorModule() as ear, SoundReading() as sound:

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from monty_ros.codecs.clouds import Columns, columns_of, encode_cloud, encode_record
 from monty_ros.codecs.headers import Fields
+from monty_ros.cortex.lattice import WORTH
 from monty_ros.cortex.percepts import KNOCK, PATH, PERCEPT, EmptySpace, Percepts
 from monty_ros.cortex.pool import HYPOTHESIS, LIVING
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
-from monty_ros.senses.vision import MAX_PATCHES, WORTH
+from monty_ros.senses.vision import MAX_PATCHES
 
 MAX_BATCHES = 1000
 MAX_PIXELS = 200_000_000  # of all their empty space
@@ -65,6 +66,8 @@ class SentSegment:
 class SentView:
     pose: Array
     segments: list[SentSegment]
+    camera: int
+    whole: Percepts | None = None
 
 
 def encode_contact(percepts: Percepts) -> Fields:
@@ -78,22 +81,30 @@ def decode_contact(columns: Columns) -> Percepts:
     return Percepts(_surface(columns))
 
 
-def encode_view(pose: Array, segments: Sequence[Percepts], camera: int) -> tuple[Fields, Fields]:
-    """The segments' percepts, and their empty space. `camera` tells one camera's from another's."""
+def encode_view(
+    pose: Array, segments: Sequence[Percepts], camera: int, whole: bool = False
+) -> tuple[Fields, Fields]:
+    """The segments' percepts, and their empty space. `camera` tells one camera's from another's.
+
+    A `whole` view is one segment: all of its lattice.
+    """
     surface = Percepts.join(segments).surface
     numbers = np.repeat(np.arange(len(segments), dtype="u2"), [len(each) for each in segments])
     labels = {"segment": numbers, "camera": np.full(len(surface), camera, "u4")}
     return encode_cloud(columns_of(surface) | labels), encode_record(
-        _spaces(segments) | {"camera": camera, "camera_pose": pose}
+        _spaces(segments) | {"camera": camera, "camera_pose": pose, "whole": int(whole)}
     )
 
 
 def decode_view(percepts: Columns | None, spaces: Columns) -> SentView:
     """A view of nothing needs no percepts."""
     batches = _batches(_surface(percepts) if percepts else Percepts().surface, spaces)
+    pose, camera = spaces.shaped("camera_pose", 4, 4), int(spaces.number("camera"))
+    if spaces.number("whole") and len(batches) == 1 and batches[0].empty:
+        return SentView(pose, [], camera, batches[0])
     if not all(batch.empty and len(batch) for batch in batches):
         raise MontyError("a segment lacks percepts, or empty space.")
-    return SentView(spaces.shaped("camera_pose", 4, 4), [SentSegment(each) for each in batches])
+    return SentView(pose, [SentSegment(each) for each in batches], camera)
 
 
 def encode_ballot(number: int, batches: Sequence[Percepts]) -> Fields:

@@ -39,7 +39,7 @@ AFLOAT = -5.0  # likewise, for one that hangs over it
 
 @lean
 def empty_evidence(tables: Tables, trail: Sensed, model: Record, pose: Rigid) -> float:
-    total = _view_evidence(tables, trail, model, pose)
+    total = view_evidence(tables, trail, model, pose)[0]
     if len(trail.paths):
         total += RESTING + support_evidence(
             tables, model, pose, trail.paths[-1].support, OUTLINE_POINTS
@@ -50,10 +50,13 @@ def empty_evidence(tables: Tables, trail: Sensed, model: Record, pose: Rigid) ->
 
 
 @lean
-def _view_evidence(tables: Tables, trail: Sensed, model: Record, pose: Rigid) -> float:
-    """For surface that cameras saw through, and a little for surface that must be hidden."""
+def view_evidence(tables: Tables, trail: Sensed, model: Record, pose: Rigid) -> tuple[float, float]:
+    """For surface that cameras saw through, and a little for surface that must be hidden.
+
+    Also the share of the model's outline that the last view shows.
+    """
     count = min(model.points, OUTLINE_POINTS)
-    total = 0.0
+    total, shown, outline = 0.0, 0.0, 1.0
     for view in trail.views:
         into_camera = compose(rigid(view.pose), invert(pose))
         fx, fy, cx, cy = view.intrinsics
@@ -75,7 +78,7 @@ def _view_evidence(tables: Tables, trail: Sensed, model: Record, pose: Rigid) ->
             outline, shown = outline + share, shown + share * (depth < 0)
         # Any scrap of surface fits some corner of something.
         total += SCRAP * view.worth * max(1 - shown / (LEAST_SHOWN * outline), 0.0)
-    return total
+    return total, shown / outline
 
 
 @lean

@@ -37,6 +37,14 @@ def rescore(tables: Tables, trail: Sensed, living: Array) -> Array:
 
 
 @kernel
+def settle(tables: Tables, trail: Sensed, living: Array, nudges: int) -> Array:
+    """Fit the first to a trail, however badly."""
+    pool, guess = open_pool(living[:0]), _polish(tables, trail, load(living[0]))
+    offer(tables, trail, pool, nudge(tables, trail, guess, nudges) if nudges else guess)
+    return pool[:1]
+
+
+@kernel
 def search(
     tables: Tables, pairs: Pairs, trail: Sensed, living: Array, references: Array, births: int
 ) -> Array:

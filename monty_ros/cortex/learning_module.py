@@ -70,17 +70,17 @@ class LearningModule:
     def decide(self) -> None:
         self.sure = self._known() or self._unknown()
         if self.sure:
-            self._double_check()
+            self.double_check()
             self.sure = self._known() or self._unknown()
 
-    def belief(self, doubt: float = 0.0) -> Belief:
-        """The best answer so far, `sure` or not, with `doubt` more nats on the side of unknown."""
+    def belief(self) -> Belief:
+        """The best answer so far, `sure` or not."""
         if self._fresh:
             self.think()
         if not self.material.any() and (len(self.trail) < LEAST_PERCEPTS or self.trail.is_flat):
             return Belief()  # too little to tell anything from
-        self._double_check()
-        belief = believe(self.index.names, self.evidence() - doubt)
+        self.double_check()
+        belief = believe(self.index.names, self.evidence())
         if belief.object is None or not len(self.living):
             return belief
         best = self._poses_of(self.index.names.index(belief.object))[0]
@@ -144,7 +144,8 @@ class LearningModule:
         enough = trail.weight >= UNKNOWN_WEIGHT or len(trail.views) >= UNKNOWN_VIEWS
         return enough and bool(self.evidence().max(initial=-np.inf) < -UNKNOWN_LEAD)
 
-    def _double_check(self) -> None:
+    def double_check(self) -> None:
+        """Look for rivals in earnest, once for each thought."""
         if self._search and len(self.trail) >= LEAST_PERCEPTS and not self._checked:
             self.living = self._search.double_check(self.trail.sensed, self.living)
             self._checked = True

@@ -91,6 +91,15 @@ def join_pairs(parts: Sequence[Pairs]) -> Pairs:
     return joined
 
 
+def narrow_pairs(pairs: Pairs, kept: Array) -> Pairs:
+    """Those of some objects alone, which keep their numbers."""
+    keep = kept[(pairs.entries >> 8) // KEYS]
+    starts = np.append(0, np.cumsum(keep))[pairs.starts].astype(np.int32)
+    return Pairs(
+        starts, pairs.entries[keep], pairs.colours[keep], pairs.keys, pairs.key_counts * kept
+    )
+
+
 @lean
 def _merge(part: Pairs, first_object: int, into: Pairs, cursors: Array) -> None:
     for shape in range(SHAPES):

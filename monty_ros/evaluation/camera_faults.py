@@ -23,7 +23,9 @@ def photograph(image: Image, sight: Array, lamp: Array, lit: Array, rng: Rng) ->
     glint = (
         lit * gloss * np.maximum(_dot(image.normal, unit(lamp - sight)), 0) ** rng.uniform(30, 150)
     )
-    light = image.albedo**2.2 * shade[..., None] + glint[..., None]
+    # A thing is never quite the colour of its scan, and its neighbours tint the light on it.
+    paint = np.exp(rng.normal(0, 0.1, (image.owner.max() + 2, 3)), dtype=np.float32)[image.owner]
+    light = paint * image.albedo**2.2 * shade[..., None] + glint[..., None]
 
     warmth, green = rng.normal(0, 0.12), rng.normal(-0.03, 0.06)
     light *= np.exp(rng.normal(0.3, 0.35) + np.array([warmth, green, -warmth]))
@@ -46,6 +48,9 @@ def measure_depth(image: Image, sight: Array, projected: Array, focal: float, rn
     disparity = np.where(_noise(rng, speckle, shape) > rng.uniform(0, 1.5), fattened, disparity)
     disparity = cv2.medianBlur(disparity, 5)
     disparity = cv2.bilateralFilter(disparity, window + 4, rng.uniform(0.008, 0.025), speckle)
+    # Some cameras also round off edges, and fill the creases between things.
+    rounded = cv2.bilateralFilter(disparity, 4 * window + 1, rng.uniform(0.01, 0.04), 2 * speckle)
+    disparity += np.float32(max(rng.uniform(-0.5, 1), 0)) * (rounded - disparity)
     jump = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((window, window), np.uint8))
 
     trouble = rng.uniform(0.3, 0.9) * _blur(jump > 0.04 * disparity, 1) + _blur(~projected, 1)
@@ -59,6 +64,10 @@ def measure_depth(image: Image, sight: Array, projected: Array, focal: float, rn
     step = DISPARITY_STEP * rng.uniform(0.7, 1.3)
     depth = 1 / (step * np.maximum(np.round(disparity / step + error), 1))
     depth += rng.uniform(0.001, 0.003) * depth * cloud(rng, (3, 4), shape)
+    sunk = np.append(rng.exponential(0.001, image.owner.max() + 1), 0)[image.owner]
+    depth += _blur(
+        sunk * (1 + 0.7 * _noise(rng, 12 * speckle, shape)), 3
+    )  # into translucent things
     depth = np.round(depth * rng.normal(1, 0.004), 3) * kept
     return _displace(depth, rng.uniform(1, 3), rng.uniform(0.3, 0.9), speckle, rng)
 

@@ -16,6 +16,7 @@ STRANGERS = 0.2  # of the things
 TOUCHING = 0.5  # the chance that a thing is pushed against the others
 STACKED = 0.4  # and that it is put on one, where there is one that would hold it
 TWICE, HAND = 0.3, 0.2  # the chances that a scene has two of one kind, and a hand
+ROOM = 0.5  # and the chance that it has junk behind it
 STEP = 0.003  # metres
 
 # A footprint is how far an object reaches in each of these directions.
@@ -42,7 +43,7 @@ def arrange(names: Sequence[str], read: Callable[[str], Solid], rng: Rng) -> lis
     bases: list[Thing] = []  # on the table, with nothing on them
     for name in chosen:
         known = rng.random() >= STRANGERS
-        solid = read(name) if known else _disguised(read(name), rng)
+        solid = (_worn if known else _disguised)(read(name), rng)
         pose = solid.stand(solid.resting(rng, upright=rng.random() < 0.4), np.zeros(3))
         thing = Thing(name if known else None, solid, pose)
         holders = [k for k, base in enumerate(bases) if _holds(base, thing)]
@@ -56,6 +57,25 @@ def arrange(names: Sequence[str], read: Callable[[str], Solid], rng: Rng) -> lis
     if rng.random() < HAND:
         things.append(hand(things[rng.integers(len(things))], rng))
     return things
+
+
+def junk(
+    things: list[Thing], names: Sequence[str], read: Callable[[str], Solid], rng: Rng
+) -> list[Thing]:
+    """The rest of a room: large strangers at all angles, behind the things and to their sides."""
+    back = max(thing.corners[:, 1].max() for thing in things)
+    heap = []
+    for name in rng.choice(names, rng.integers(4, 16) * (rng.random() < ROOM)):
+        solid = _disguised(read(name), rng, rng.uniform(1.5, 4))
+        pose = solid.stand(make_pose(orientation=rng.normal(size=4)), np.zeros(3))
+        nearest = transform(pose, solid.corners)[:, 1].min()
+        pose[:3, 3] += (
+            rng.normal(0, 0.4),
+            back - nearest + rng.uniform(0, 0.8),
+            -rng.uniform(0, 0.2),
+        )
+        heap.append(Thing(None, solid, pose))
+    return heap
 
 
 def _slide(thing: Thing, others: list[Thing], rng: Rng) -> None:
@@ -75,15 +95,22 @@ def _holds(base: Thing, thing: Thing) -> bool:
     return bool(np.ptp(top, axis=0).min() > 0.6 * np.ptp(thing.corners[:, :2], axis=0).max())
 
 
-def _disguised(solid: Solid, rng: Rng) -> Solid:
+def _worn(solid: Solid, rng: Rng) -> Solid:
+    """No real thing is just the size of its scan."""
+    return _altered(solid, rng.normal(1, 0.015, 3), np.arange(3))
+
+
+def _disguised(solid: Solid, rng: Rng, scale: float = 1.0) -> Solid:
     """A stranger much like a known object: longer one way, shorter another, and recoloured."""
-    stretch = rng.permutation(
-        [rng.uniform(1.25, 1.6), rng.uniform(0.6, 0.8), rng.uniform(0.8, 1.2)]
-    )
-    order = rng.permutation(3)
+    stretch = rng.permutation(rng.uniform((1.25, 0.6, 0.8), (1.6, 0.8, 1.2)))
+    return _altered(solid, scale * stretch, rng.permutation(3))
+
+
+def _altered(solid: Solid, stretch: Array, channels: Array) -> Solid:
+    shift = solid.centre * (1 - stretch)
     return Solid(
         [
-            Skin.of(triangles * stretch, colours[..., order], uv, texture[..., order])
+            Skin.of(triangles * stretch + shift, colours[..., channels], uv, texture[..., channels])
             for triangles, colours, uv, texture in solid.skins
         ]
     )

@@ -15,7 +15,7 @@ from monty_ros.bodies.twin.rendering import Skin, rays, render
 from monty_ros.bodies.twin.solids import Solid
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.camera_faults import Rng, measure_depth, photograph, rough_mask
-from monty_ros.evaluation.clutter import Thing, arrange
+from monty_ros.evaluation.clutter import Thing, arrange, junk
 from monty_ros.geometry import Array, invert, look_at, make_pose, transform, unit
 from monty_ros.readings import Intrinsics
 
@@ -45,7 +45,8 @@ def write_scenes(
         rng = np.random.default_rng([seed, number])
         things = sorted(arrange(list(ids), read, rng), key=lambda thing: thing.name is None)
         shot, scene = _aim(things, rng), folder / f"{number:06d}"
-        rgb, depth, owner = capture(things, furniture(things, rng), shot, rng)
+        room = furniture(things, rng) + _drawn(junk(things, list(ids), read, rng))
+        rgb, depth, owner = capture(things, room, shot, rng)
         masks = [owner == k for k in range(len(things))]
         _write_images(scene, rgb, depth, [rough_mask(mask, rng) for mask in masks])
         known = [thing for thing in things if thing.name]

@@ -69,7 +69,7 @@ class RemoteSenses:
         for entry in [*self._spaces]:
             (header, spaces), camera = entry, entry[1].number("camera")
             own = (c for at, c in self._percepts if at == header and camera in c["camera"][:1])
-            if (percepts := next(own, None)) or not spaces["percepts"].size:
+            if (percepts := next(own, None)) or not spaces["percepts"].any():
                 whole[camera] = header, percepts, spaces
                 self._spaces = deque((e for e in self._spaces if e is not entry), KEPT_VIEWS)
         return {camera: (at, decode_view(*clouds)) for camera, (at, *clouds) in whole.items()}  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""The vision node: frames in; each segment's percepts and empty space out."""
+"""The vision node: frames in; percepts and empty space out."""
 
 import zlib
 
@@ -11,7 +11,7 @@ from monty_ros.nodes.inputs import Joints, MotorLink, listen_to_camera, listen_t
 from monty_ros.nodes.node import Node
 from monty_ros.pilot import STUDY_PATCHES
 from monty_ros.readings import CameraReading
-from monty_ros.senses.vision import MAX_PATCHES, VisionSensorModule
+from monty_ros.senses.vision import VisionSensorModule
 from monty_ros.warmup import warm_eye
 
 
@@ -37,25 +37,28 @@ class VisionNode(Node):
 
     def work(self) -> None:
         if not (state := self.motor.state):
-            self._sense(self.camera.read(), MAX_PATCHES)
+            self._sense(self.camera.read(), whole=True)
         elif state.look != self._served and (latest := self.joints and self.joints.read()):
             # The robot can be taken out of a frame only once its joints are known for then.
             found = self.camera.read(after=state.look, until=latest[0].stamp)
             self._served = state.look if found else self._served
-            self._sense(found, STUDY_PATCHES)
+            self._sense(found, whole=False)
 
     def troubles(self) -> list[str]:
         return [self.camera.trouble]
 
-    def _sense(self, found: tuple[Header, CameraReading] | None, count: int) -> None:
+    def _sense(self, found: tuple[Header, CameraReading] | None, whole: bool) -> None:
         if not found:
             return
         header, frame = found
         if self.rig and self.joints and (measured := self.joints.read(near=header.stamp)):
             q, base = self.rig.ordered(measured[1].positions), measured[1].pose
             frame = remove_self(frame, self.shape, q, base)
-        segments = [segment.percepts(count) for segment in self.eye.segment(frame)]
+        if whole:
+            batches = [self.eye.lattice(frame)]
+        else:
+            batches = [*filter(len, (s.percepts(STUDY_PATCHES) for s in self.eye.segment(frame)))]
         name = zlib.crc32(self.camera.depth.topic.encode())
-        percepts, spaces = encode_view(frame.pose, [*filter(len, segments)], name)
+        percepts, spaces = encode_view(frame.pose, batches, name, whole)
         self.send_percepts(header.fields | percepts)
         self.send_spaces(header.fields | spaces)

@@ -4,7 +4,6 @@ import random
 import time
 import zlib
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -16,8 +15,9 @@ from monty_ros.codecs.headers import Header, Message
 from monty_ros.codecs.percepts import Vote, decode_ballot, decode_vote, encode_ballot, encode_vote
 from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.learning_module import LearningModule
-from monty_ros.cortex.memory import Index, Memory
+from monty_ros.cortex.memory import Index, Memory, Shapes
 from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.cortex.pairs import narrow_pairs
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.errors import MontyError
 from monty_ros.mind import Mind
@@ -27,8 +27,6 @@ from monty_ros.nodes.node import Node
 from monty_ros.warmup import warm_mind
 
 PATIENCE = 3.0  # seconds, for every vote to come in
-HOPELESS = -5.0  # nats against a stranger
-FINALISTS = 4  # objects
 
 
 def share_of(node: Node) -> Share:
@@ -45,12 +43,6 @@ def module_count(node: Node) -> int:
 def _voter_id(share: Share, names: list[str]) -> int:
     """A voter that was started with other terms, or other objects, is not the one expected."""
     return zlib.crc32(repr((share, share.names(names))).encode())
-
-
-def _best(module: LearningModule) -> tuple[list[str], Array]:
-    """Its hypotheses that have a chance, and their objects' names."""
-    rows = module.living[module.living["evidence"] > HOPELESS]
-    return [module.index.names[number] for number in rows["object"]], rows
 
 
 class VoterNode(Node):
@@ -72,7 +64,8 @@ class VoterNode(Node):
             if self.share.sensor in (None, sensor):
                 module.step(batch)
         module.belief()
-        vote = Vote(ballot, self.voter, *_best(module))
+        names = [module.index.names[number] for number in module.living["object"]]
+        vote = Vote(ballot, self.voter, names, module.living)
         self.send(Header.of(message).fields | encode_vote(vote))
 
 
@@ -93,8 +86,8 @@ class Electorate:
         header = Header(self._node.get_clock().now().nanoseconds, self._frame_id)
         self._send(header.fields | encode_ballot(self._ballot, batches))
 
-    def collect(self) -> list[Vote]:
-        """All or none: the object that a silent voter knows might be the right one."""
+    def collect(self, index: Index) -> Array:
+        """Every voter's hypotheses, or none: the object that a silent voter knows might be the right one."""
         end = time.monotonic() + PATIENCE
         while silent := [
             share for voter, share in self._voters.items() if voter not in self._votes
@@ -105,7 +98,11 @@ class Electorate:
                     "Start it with the same model, split and N."
                 )
             self._node.take_in(0.05)
-        return [self._votes[voter] for voter in self._voters]
+        numbers = {name: k for k, name in enumerate(index.names) if len(index.models[k].points)}
+        votes = [self._votes[voter] for voter in self._voters]
+        rows = np.concatenate([vote.hypotheses for vote in votes])
+        rows["object"] = [numbers.get(name, -1) for vote in votes for name in vote.names]
+        return rows[rows["object"] >= 0]  # voters never hear that an object is forgotten
 
     def _take(self, message: Message) -> None:
         vote = decode_vote(decode_cloud(message))
@@ -118,8 +115,8 @@ class Electorate:
 class Polled:
     """A learning module that hears the votes before it answers."""
 
-    def __init__(self, module: LearningModule, memory: Memory, electorate: Electorate) -> None:
-        self._module, self._memory, self._electorate = module, memory, electorate
+    def __init__(self, module: LearningModule, electorate: Electorate) -> None:
+        self._module, self._electorate = module, electorate
         self._batches: list[Percepts] = []
 
     def __getattr__(self, name: str) -> Any:
@@ -129,59 +126,41 @@ class Polled:
         self._batches.append(percepts)
         self._module.step(percepts)
 
-    def belief(self, doubt: float = 0.0) -> Belief:
-        """The best objects of all the nodes meet in a final, on all that was sensed."""
+    def belief(self) -> Belief:
         self._electorate.ask(self._batches)
-        own = self._module.belief(doubt)
-        votes = [(vote.names, vote.hypotheses) for vote in self._electorate.collect()]
-        if not any(name in self._memory for names, _ in votes for name in names):
+        own = self._module.belief()
+        if not len(votes := self._electorate.collect(self._module.index)):
             return own
-        entries = [
-            entry for vote in (_best(self._module), *votes) for entry in zip(*vote, strict=True)
-        ]
-        entries = [entry for entry in entries if entry[0] in self._memory]  # voters never forget
-        entries.sort(key=lambda entry: -entry[1]["evidence"])
-        finalists = sorted([*dict.fromkeys(name for name, _ in entries)][:FINALISTS])
-        final = LearningModule(_index(tuple((name, self._memory[name]) for name in finalists)))
-        rows = np.array([row for name, row in entries if name in finalists])
-        rows["object"] = [final.index.names.index(n) for n, _ in entries if n in finalists]
-        for batch in self._batches:
-            final.sense(batch)
-        final.think(rows)
-        return final.belief(doubt)
+        self._module.think(votes)
+        return self._module.belief()
 
 
-@lru_cache(maxsize=16)
-def _index(models: tuple[tuple[str, ObjectModel], ...]) -> Index:
-    return Memory(dict(models)).index
+class PartlySearched(Memory):
+    """It can weigh a vote for any of its objects, but leaves the search for some to others."""
 
-
-class PartlyIndexed(Memory):
-    """It has every model, but indexes only its `own` and those that it learns."""
-
-    def __init__(self, models: Mapping[str, ObjectModel], own: list[str]) -> None:
+    def __init__(self, models: Memory, others: set[str]) -> None:
         super().__init__(models)
-        self._own = Memory({name: models[name] for name in own})
-
-    def __setitem__(self, name: str, model: ObjectModel) -> None:
-        super().__setitem__(name, model)
-        self._own[name] = model
-
-    def __delitem__(self, name: str) -> None:
-        super().__delitem__(name)
-        self._own.pop(name, None)
+        self.sightings, self.former = models.sightings, models.former
+        self._others = {models[name] for name in others}  # until they grow here
+        self._narrowed: tuple[Index, Index] | None = None
 
     @property
     def index(self) -> Index:
-        return self._own.index
+        if not (index := super().index).shapes or not self._others:
+            return index
+        if not self._narrowed or self._narrowed[0] is not index:
+            tables, pairs = index.shapes
+            own = np.array([model not in self._others for model in index.models])
+            shapes = Shapes(tables, narrow_pairs(pairs, own[: len(tables.objects)]))
+            self._narrowed = index, index._replace(shapes=shapes)
+        return self._narrowed[1]
 
 
 class Leader(Mind):
     def __init__(self, node: Node, models: Memory) -> None:
         super().__init__(module_count(node))
         share = share_of(node)
-        self.memory = PartlyIndexed(models, share.names([*models]))
-        self.memory.sightings, self.memory.former = models.sightings, models.former
+        self.memory = PartlySearched(models, {*models} - {*share.names([*models])})
         self.electorate = None
         warm_mind(self)
         if share.total > 1:
@@ -189,8 +168,12 @@ class Leader(Mind):
 
     def attend(self) -> LearningModule:
         module = super().attend()
-        return (
-            cast(LearningModule, Polled(module, self.memory, self.electorate))
-            if self.electorate
-            else module
-        )
+        return cast(LearningModule, Polled(module, self.electorate)) if self.electorate else module
+
+    def ponder(self, percepts: Percepts, votes: Array) -> LearningModule:
+        if not self.electorate:
+            return super().ponder(percepts, votes)
+        self.electorate.ask([percepts])
+        module = super().ponder(percepts, votes)
+        module.think(self.electorate.collect(module.index))
+        return module

@@ -8,6 +8,8 @@ from monty_ros.cortex.jit import kernel
 from monty_ros.cortex.vectors import add, cross, put, scale, square, sub, unit, vector
 from monty_ros.geometry import Array
 
+RADIUS = 0.004  # metres
+
 PATCH = np.dtype(
     [
         ("location", "f4", 3),  # in the optical frame
@@ -20,15 +22,14 @@ PATCH = np.dtype(
 
 
 @kernel
-def fit_patches(
-    points: Array, rgb: Array, mask: Array, pixels: Array, radius: int, focal: float
-) -> Array:
+def fit_patches(points: Array, rgb: Array, mask: Array, pixels: Array, focal: float) -> Array:
     """Fit a plane to the masked pixels around each (row, column). Patches on edges are left out."""
     patches, count = np.empty(len(pixels), PATCH), 0
     rows, columns = mask.shape
-    step = 1 + radius // 5
     for row, column in pixels:
         z = points[row, column, 2]
+        radius = min(max(round(RADIUS * focal / z), 2), 12)
+        step = 1 + radius // 5
         n = su = sv = suu = suv = svv = szz = colours = 0.0
         total = along_u = along_v = colour = (0.0, 0.0, 0.0)
         for v in range(-(radius // step) * step, radius + 1, step):

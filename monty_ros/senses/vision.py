@@ -9,18 +9,20 @@ import cv2
 import numpy as np
 
 from monty_ros.cortex import colour
+from monty_ros.cortex.lattice import WORTH, spread
 from monty_ros.cortex.percepts import EmptySpace, Percepts
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array, transform
 from monty_ros.readings import CameraReading, Intrinsics
 from monty_ros.senses.light import white_balance
 from monty_ros.senses.patches import fit_patches
-from monty_ros.senses.segments import back_project, find_segments, find_supports
+from monty_ros.senses.segments import FURTHEST, back_project, find_segments
+from monty_ros.senses.supports import find_supports
 
 MAX_WIDTH = 800  # pixels; a wider frame is thinned, as patches would only average it again
 MAX_PATCHES = 256
-PATCH_RADIUS = 0.004  # metres
-WORTH = 40.0  # independent percepts in one view of an object, at most
+MAX_LATTICE = 10_000  # percepts of a whole view
+LATTICE_PITCH = 0.004  # radians between them, where there is room
 PIXELS_A_PERCEPT = 32.0  # a smaller view is worth less
 
 # What a real camera gets wrong, beyond the scatter that shows within a patch.
@@ -48,6 +50,7 @@ class Frame:
     rgb: Array | None
     gains: Array  # that white-balance it
     intrinsics: Intrinsics
+    rise: Array
     support: Array
     pose: Array
     num_patches: int
@@ -62,6 +65,38 @@ class Frame:
             depth = cv2.medianBlur(np.where(self.support, BEYOND, self.points[..., 2]), 3)
             self._clearances[step] = cv2.erode(depth, _square(step))[::step, ::step].copy()
         return self._clearances[step]
+
+    def lattice(self) -> Percepts:
+        """Everything in view but the supports, for a `Lattice`."""
+        depth = self.points[..., 2]
+        mask = (depth > 0) & (depth < FURTHEST) & ~self.support
+        fitting = math.ceil(math.sqrt(np.count_nonzero(mask) / MAX_LATTICE))
+        step = max(fitting, round(LATTICE_PITCH * self.intrinsics.fx), 1)
+        surface = self.sense(mask, step * np.argwhere(mask[::step, ::step]))
+        count, lens = max(len(surface), 1), np.divide(self.intrinsics, step)
+        worth = count * step**2 / PIXELS_A_PERCEPT
+        empty = EmptySpace(self.clearance(step), lens, self.pose, count, worth)
+        return Percepts(surface, empty=empty, light_noise=1.0)
+
+    def sense(self, mask: Array, pixels: Array) -> Array:
+        """A percept from the masked pixels around each (row, column)."""
+        rgb = np.zeros(self.points.shape, np.uint8) if self.rgb is None else self.rgb
+        patches = fit_patches(
+            self.points, rgb, mask, np.ascontiguousarray(pixels), self.intrinsics.fx
+        )
+        depth = patches["location"][:, 2]
+        colours = colour.from_rgb(np.minimum(patches["rgb"] * self.gains, 255))
+        return Percepts.at(
+            transform(self.pose, patches["location"]),
+            patches["normal"] @ self.pose[:3, :3].T,
+            colour=np.nan if self.rgb is None else colours,
+            location_noise=DEPTH_NOISE + RANGE_NOISE * depth**2,
+            normal_noise=np.hypot(
+                NORMAL_NOISE + RANGE_TILT * depth + EDGE_TILT * (1 - patches["fill"]),
+                TILT_GAIN * patches["tilt_noise"],
+            ),
+            colour_noise=_colour_noise(colours, patches["rgb"]),
+        ).surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,27 +139,7 @@ class Segment:
 
     def percepts(self, count: int, first: int = 0) -> Percepts:
         """Up to `count` patches of an endless, evenly spread series."""
-        frame, pixels = self.frame, self.pixels
-        if count < len(pixels):
-            # Steps of the golden ratio never fall into a pattern, and any run of them is even.
-            spots = (0.5 + np.arange(first, first + count) * (5**0.5 - 1) / 2) % 1
-            pixels = pixels[(spots * len(pixels)).astype(int)]
-        radius = min(max(round(PATCH_RADIUS / self.pixel_size), 2), 12)
-        rgb = np.zeros(frame.points.shape, np.uint8) if frame.rgb is None else frame.rgb
-        patches = fit_patches(frame.points, rgb, self.mask, pixels, radius, frame.intrinsics.fx)
-        depth = patches["location"][:, 2]
-        colours = colour.from_rgb(np.minimum(patches["rgb"] * frame.gains, 255))
-        surface = Percepts.at(
-            transform(frame.pose, patches["location"]),
-            patches["normal"] @ frame.pose[:3, :3].T,
-            colour=np.nan if frame.rgb is None else colours,
-            location_noise=DEPTH_NOISE + RANGE_NOISE * depth**2,
-            normal_noise=np.hypot(
-                NORMAL_NOISE + RANGE_TILT * depth + EDGE_TILT * (1 - patches["fill"]),
-                TILT_GAIN * patches["tilt_noise"],
-            ),
-            colour_noise=_colour_noise(colours, patches["rgb"]),
-        ).surface
+        surface = self.frame.sense(self.mask, spread(self.pixels, count, first))
         return Percepts(surface, empty=self.empty_space, light_noise=1.0)
 
     @cached_property
@@ -156,6 +171,16 @@ class VisionSensorModule:
 
     def segment(self, reading: CameraReading) -> list[Segment]:
         """The objects in view: the reading's masks, or else what stands on a support."""
+        frame, masks = self._frame(reading)
+        if masks is None:
+            masks = find_segments(frame.points, frame.rise, frame.intrinsics.fx)
+        return [Segment(frame, mask) for mask in masks if mask.any()]
+
+    def lattice(self, reading: CameraReading) -> Percepts:
+        """The whole view, for a `Lattice`."""
+        return self._frame(reading)[0].lattice()
+
+    def _frame(self, reading: CameraReading) -> tuple[Frame, list[Array] | None]:
         reading.check()
         depth, rgb, (fx, fy, cx, cy) = reading.depth, reading.rgb, reading.intrinsics
         if rgb is not None and np.percentile(rgb[::8, ::8], 99) < DARK:
@@ -172,10 +197,8 @@ class VisionSensorModule:
         depth = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32, copy=False)
         points = thin(back_project(depth, reading.intrinsics))
         rise = find_supports(points)
-        support = rise < 1
-        if reading.masks is None:
-            masks = find_segments(points, rise, intrinsics.fx)
-        else:
+        support, masks = rise < 1, None
+        if reading.masks is not None:
             masks = [
                 _trim(thin(mask.astype(np.uint8)) > 0, points, support) for mask in reading.masks
             ]
@@ -183,8 +206,8 @@ class VisionSensorModule:
                 support = support & ~mask
         gains = np.ones(3) if rgb is None else white_balance(rgb)
         rgb = None if rgb is None else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
-        frame = Frame(points, rgb, gains, intrinsics, support, reading.pose, self.num_patches)
-        return [Segment(frame, mask) for mask in masks if mask.any()]
+        frame = Frame(points, rgb, gains, intrinsics, rise, support, reading.pose, self.num_patches)
+        return frame, masks
 
 
 def _square(radius: int) -> Array:

@@ -1,0 +1,104 @@
+"""A track: one object, followed from view to view while it or the camera moves."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monty_ros.cortex.belief import Belief, believe
+from monty_ros.cortex.flow import SAMPLE, flow
+from monty_ros.cortex.lattice import spread
+from monty_ros.cortex.learning_module import LearningModule
+from monty_ros.cortex.percepts import Array
+from monty_ros.cortex.scene import Claim, Scene
+from monty_ros.cortex.vectors import as_matrix, as_rows
+from monty_ros.cortex.wholeness import identify
+
+STILL = 0.002  # metres
+NUDGES = 6
+FRESH = 0.3  # the share of the running mean of wholeness that is the last view's
+LOYALTY = 4.0  # nats by which trust may outlast wholeness, as while a hand is in the way
+MISFIT = 1.0  # nats a percept, lost at once, by which it is another surface
+NEW_SIDE = 0.35  # radians around the object, from which a view is worth thinking about
+PERCEPTS = 128  # of such a view
+
+
+class Track:
+    """Its module's trail is in the fixed frame as it was at first sight: it moves with the object."""
+
+    def __init__(self, number: int, claim: Claim, module: LearningModule, scene: Scene) -> None:
+        self.number, self._module = number, module
+        self.wholeness = self.trust = claim.wholeness
+        self._fit = claim.fit
+        self._hold(claim, scene)
+        self._anchor, self._sides = module.living[0]["pose"].copy(), [self._side(scene)]
+        self._evidence = identify(module)
+
+    @property
+    def steps(self) -> int:
+        return self._module.steps
+
+    @property
+    def object(self) -> int:
+        return int(self.claim.row[0]["object"])
+
+    def belief(self) -> Belief:
+        names = self._module.index.names
+        belief = believe(names, self._evidence + self.trust)
+        return belief._replace(pose=np.linalg.inv(self._pose)) if belief.object else belief
+
+    def seek(self, scene: Scene) -> Claim:
+        """Its best claim on a new view: where it was, or where its surface seems to have gone."""
+        claim, (_, shift) = scene.claim(self.claim.row, NUDGES), flow(self._sample, scene.lattice)
+        if shift @ shift < STILL**2:
+            return claim
+        row = self.claim.row.copy()
+        row["pose"][0, 3] -= self._pose[:3, :3] @ shift
+        if (moved := scene.claim(row)).wholeness > claim.wholeness:
+            claim = moved
+        return scene.claim(claim.row, NUDGES)
+
+    def fits(self, claim: Claim) -> bool:
+        """Being hidden makes an object less whole, but what shows of it fits as well as ever."""
+        return claim.fit > self._fit - MISFIT
+
+    def follow(self, claim: Claim, scene: Scene) -> None:
+        self.wholeness += FRESH * (claim.wholeness - self.wholeness)
+        self._fit += FRESH * (claim.fit - self._fit)
+        self.trust = min(max(self.trust, self.wholeness), self.wholeness + LOYALTY)
+        self._hold(claim, scene)
+
+    def sees_new_side(self, scene: Scene) -> bool:
+        return bool((np.array(self._sides) @ self._side(scene)).max() < np.cos(NEW_SIDE))
+
+    def rethink(self, scene: Scene) -> None:
+        """Add this view to the trail. That may settle a doubt, or turn the object round."""
+        module, back = self._module, np.linalg.inv(as_matrix(self._anchor)) @ self._pose
+        seen = scene.lattice.percepts(self.claim.members, PERCEPTS)
+        empty = seen.empty and seen.empty._replace(pose=back @ seen.empty.pose)
+        module.sense(replace(seen, surface=seen.moved(back).surface, empty=empty))
+        self._sides.append(self._side(scene))
+        module.think()
+        module.double_check()
+        row, self._evidence = module.living[:1].copy(), identify(module)
+        self._anchor = row[0]["pose"].copy()
+        row["pose"] = as_rows(as_matrix(self._anchor) @ back)
+        self.claim = self.claim._replace(row=row)
+
+    @property
+    def _pose(self) -> Array:
+        """Carries the fixed frame into the object's."""
+        return as_matrix(self.claim.row[0]["pose"])
+
+    def _hold(self, claim: Claim, scene: Scene) -> None:
+        self.claim, self.missed = claim, 0
+        self._sample = scene.lattice.surface[spread(claim.members, SAMPLE)]
+
+    def _side(self, scene: Scene) -> Array:
+        """The direction of the camera, in the object's frame."""
+        way = self._pose[:3, :3] @ (scene.lattice.empty.pose[:3, 3] - self.place)
+        return way / np.linalg.norm(way)
+
+    @property
+    def place(self) -> Array:
+        """The middle of what was last seen of it, in the fixed frame."""
+        return self._sample["location"].mean(0)

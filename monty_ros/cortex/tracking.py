@@ -1,0 +1,106 @@
+"""One camera's views in a row: known objects are followed, and only what is new is searched."""
+
+import math
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from monty_ros.cortex.belief import Belief
+from monty_ros.cortex.flow import SAMPLE, flow
+from monty_ros.cortex.lattice import Lattice, spread
+from monty_ros.cortex.memory import Index
+from monty_ros.cortex.percepts import Array
+from monty_ros.cortex.scene import WHOLE, Claim, Ponder, Scene
+from monty_ros.cortex.track import LOYALTY, Track
+
+FAILURES = 20  # proposals that may come to nothing, in one view
+SLUMP = 3.0  # nats of wholeness, lost at once, that call for a fresh look
+SAME = 0.4  # the share of a piece that matches the last view, if it is the same surface
+CUT = (
+    0.5  # the share of the free surface that is new, in a view that has nothing to do with the last
+)
+
+# In views, and not in seconds, so that a recording gives the same answers however it is stamped.
+MISSED = 60  # after which a lost track is forgotten
+STALE = 30  # after which what came to nothing is due another look
+LEISURE = 4  # between such looks
+
+
+class Sight(NamedTuple):
+    belief: Belief
+    steps: int
+    track: int | None = None
+
+
+class Tracker:
+    def __init__(self, index: Index, numbers: "count[int]") -> None:
+        self.index, self._numbers = index, numbers
+        self._tracks: list[Track] = []
+        self._views = 0
+        self._last: tuple[Lattice, Array] | None = None  # and the view that searched each percept
+
+    def see(self, lattice: Lattice, ponder: Ponder) -> list[Sight]:
+        """Every object in a view, known or not."""
+        self._views += 1
+        scene = Scene(lattice, self.index.shapes)
+        for track in self._tracks:
+            track.missed += 1
+        self._follow(scene, [t for t in self._tracks if t.missed == 1], SLUMP)
+        self._search(scene, ponder)
+        self._follow(scene, [t for t in self._tracks if t.missed], math.inf)
+        self._tracks = [track for track in self._tracks if track.missed < MISSED]
+        seen = [track for track in self._tracks if not track.missed]
+        if turned := next((track for track in seen if track.sees_new_side(scene)), None):
+            turned.rethink(scene)
+        strangers = [Sight(Belief(confidence=1.0), len(members)) for members in scene.strangers()]
+        return [Sight(track.belief(), track.steps, track.number) for track in seen] + strangers
+
+    def _follow(self, scene: Scene, tracks: list[Track], slump: float) -> None:
+        for track in sorted(tracks, key=lambda track: -track.wholeness):
+            claim = track.seek(scene)
+            # One that has been out of sight must prove itself again: another may be in its place.
+            least = WHOLE - LOYALTY if track.missed == 1 else track.wholeness - SLUMP
+            if claim.wholeness > max(least, track.wholeness - slump) and track.fits(claim):
+                track.follow(claim, scene)
+                scene.take(claim.members)
+
+    def _search(self, scene: Scene, ponder: Ponder) -> None:
+        """All that is new at once, and at leisure what has been searched before."""
+        searched = self._searched(scene)
+        due, failures = searched == -math.inf, FAILURES
+        if not due.any() and self._views % LEISURE == 0:
+            due, failures = searched <= self._views - STALE, 1
+        if due.any():
+            for claim, module in scene.read(ponder, due, failures):
+                self._tracks.append(Track(self._number(claim, scene), claim, module, scene))
+        # A first look is soon followed by a second.
+        first = searched == -math.inf
+        searched[scene.tried] = self._views
+        searched[first] = self._views - STALE
+        searched[~scene.free] = -math.inf
+        self._last = scene.lattice, searched
+
+    def _searched(self, scene: Scene) -> Array:
+        """The view in which each percept's surface was last searched, or -inf."""
+        if self._last is None:
+            return np.full(len(scene.lattice), -math.inf)
+        last, before = self._last
+        searched = np.full(len(scene.lattice), float(self._views - STALE + 1))  # of mere scraps
+        for piece in scene.pieces():
+            sample = scene.lattice.surface[spread(piece, SAMPLE)]
+            views = np.sort(before[flow(sample, last).matches])
+            searched[piece] = views[len(views) // 2] if len(views) > SAME * len(sample) else -np.inf
+        if np.count_nonzero(searched == -math.inf) > CUT * np.count_nonzero(scene.free):
+            searched[:] = -math.inf
+        return searched
+
+    def _number(self, claim: Claim, scene: Scene) -> int:
+        """That of the nearest lost track of the same object, which it replaces, or a new one."""
+        place = scene.lattice.surface["location"][claim.members].mean(0)
+        lost = [t for t in self._tracks if t.missed and t.object == claim.row[0]["object"]]
+        reach = 2 * scene.lattice.size(claim.members)
+        if near := [track for track in lost if math.dist(track.place, place) < reach]:
+            self._tracks.remove(old := min(near, key=lambda track: math.dist(track.place, place)))
+            return old.number
+        return next(self._numbers)
