@@ -18,9 +18,10 @@ from monty_ros.bodies.twin.solids import Solid
 from monty_ros.cortex.memory import Memory
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.bench import scratch
+from monty_ros.evaluation.camera_faults import Rng
 from monty_ros.evaluation.scenes import write_scenes
 from monty_ros.evaluation.scoring import average, score_scenes, surface_of
-from monty_ros.evaluation.showings import WAYS, film, stage
+from monty_ros.evaluation.showings import FRAMES, WAYS, Moment, film, stage
 from monty_ros.files import recognize
 from monty_ros.geometry import Array, invert, make_pose, orientation_of, transform
 from monty_ros.learner import teach
@@ -57,6 +58,7 @@ class Teaching:
 def bench_teach(
     meshes: Mapping[str, Path],
     ways: Sequence[str] = WAYS,
+    frames: int = FRAMES,
     count: int = 10,
     seed: int = 0,
     progress: Progress = quietly,
@@ -77,10 +79,12 @@ def bench_teach(
         figures = {"mesh": _score(memory, lessons, meshes, scenes, work / "mesh.monty")}
 
         def show_all(memory: Memory, way: str, over: bool = False) -> dict[str, Lesson]:
-            shown = {
-                name: _show(memory, name, Solid.read(path), way, over, [seed, number])
-                for number, (name, path) in enumerate(progress(meshes.items(), way))
-            }
+            shown = {}
+            for number, (name, path) in enumerate(progress(meshes.items(), way)):
+                rng = np.random.default_rng([seed, number, WAYS.index(way), over])
+                rest = (solid := Solid.read(path)).resting(rng, upright=True)
+                moments = [*stage(solid, TURNED_OVER @ rest if over else rest, way, rng, frames)]
+                shown[name] = _show(memory, name, moments, way == "posed", rng)
             return {name: lesson for name, lesson in shown.items() if lesson}
 
         for way in ways:
@@ -94,14 +98,11 @@ def bench_teach(
 
 
 def _show(
-    memory: Memory, name: str, solid: Solid, way: str, over: bool, seed: list[int]
+    memory: Memory, name: str, moments: Sequence[Moment], posed: bool, rng: Rng
 ) -> Lesson | None:
     """None if the recording was refused."""
-    rng = np.random.default_rng([*seed, WAYS.index(way), over])
-    rest = solid.resting(rng, upright=True)
-    moments = list(stage(solid, TURNED_OVER @ rest if over else rest, way, rng))
     with scratch() as folder:
-        recording = open_recording(film(moments, folder, way == "posed", rng))
+        recording = open_recording(film(moments, folder, posed, rng))
         start = time.process_time()
         try:
             pose = learn_study(memory, name, study(recording, Choice()))

@@ -92,7 +92,7 @@ class Fit(NamedTuple):
 
 
 def fit(source: Cloud, target: Cloud, poses: Array, count: int, play: float) -> Fit:
-    """How `count` points of the source lie on the target, at poses that may be `play` metres out."""
+    """How `count` points of the source lie on the target, at poses up to `play` metres out."""
     turns = poses[:, :3, :3].swapaxes(1, 2)
     location = source.location[:count] @ turns + poses[:, None, :3, 3]
     normal = source.normal[:count] @ turns

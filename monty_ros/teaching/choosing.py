@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from monty_ros.cortex.parts import groups
 from monty_ros.errors import MontyError
@@ -46,7 +47,10 @@ def choose(sight: Sight, choice: Choice) -> tuple[Array, Bounds]:
         if not ((low < high) & (low < sight.size) & (high > 0)).all():
             raise MontyError(f"{BOX} must lie in the picture, which is {width} x {height} pixels.")
         bounds = Bounds.of_pixels(low, high, sight.lens)
-        return _in_box(sight, bounds, (low + high) / 2), bounds
+        own = _in_box(sight, bounds, (low + high) / 2)
+        others = (sight.parts >= 0) & (sight.share(own) == 0)
+        others &= sight.share(bounds.holds(sight.location)) < MOSTLY
+        return own, bounds._replace(neighbours=KDTree(sight.location[others]))
     if at is not None and not (0 <= at[0] < width and 0 <= at[1] < height):
         raise MontyError(f"{AT} must lie in the picture, which is {width} x {height} pixels.")
     return _pointed_at(sight, at)

@@ -137,7 +137,7 @@ class Follower:
     def _judge(
         self, view: View, target: Cloud, poses: Array, expected: Array, count: int
     ) -> tuple[Array, Array, Array]:
-        """Each pose's cost, and the shares of the view that it lays on the target and in conflict."""
+        """Each pose's cost, and the shares of the view that are on the target and in conflict."""
         *_, misfit, shared = fit(view.cloud, target, poses, count, 0.0)
         conflict = self._conflict(view, poses, count)
         cosine = ((poses[:, :3, :3] * expected[:3, :3]).sum((1, 2)) - 1) / 2

@@ -17,6 +17,7 @@ BORDER = 0.04  # of the picture's width, within which a surface runs out of it
 MOSTLY = 0.75
 KNOWN = 0.25  # the share of a part that must have been seen before
 GAP = 0.012  # metres of missing depth between two pieces of one object
+TAKEN = 0.006  # metres around a neighbour's percept
 SLEEVE = 0.13  # the difference in colour within which a surface is more of the arm
 SHADE = 0.12  # what lightness counts for in that, as an arm is shaded
 SKIN_HUE, SKIN_SATURATION = 0.35, (0.2, 0.5)  # of light and dark skin alike; the hue is radians
@@ -28,6 +29,7 @@ class Bounds(NamedTuple):
 
     low: Array  # x and y over z, in the first optical frame
     high: Array
+    neighbours: KDTree | None = None  # locations of other things that reach into it
 
     @classmethod
     def of_pixels(cls, low: Array, high: Array, lens: Intrinsics) -> "Bounds":
@@ -35,7 +37,11 @@ class Bounds(NamedTuple):
 
     def holds(self, location: Array, play: float = 0.0) -> Array:
         xy, z = location[:, :2], location[:, 2:]
-        return ((xy > self.low * z - play) & (xy < self.high * z + play)).all(1)
+        inside = ((xy > self.low * z - play) & (xy < self.high * z + play)).all(1)
+        if self.neighbours is not None:
+            apart = self.neighbours.query(location[inside], distance_upper_bound=TAKEN)[0]
+            inside[inside] = np.isinf(apart)
+        return inside
 
 
 class Sight:
