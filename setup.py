@@ -10,7 +10,7 @@ EXTRAS = {
     "cluster": ["dask[distributed]>=2024.1"],
     "gym": ["gymnasium>=1"],
     "tune": ["optuna>=3.6"],
-    "view": ["viser>=1"],
+    "view": ["viser>=1.1,<2"],
 }
 TEST = [
     "dynamixel-sdk>=3.7",
@@ -18,10 +18,35 @@ TEST = [
     "playwright>=1.45",
     "pytest>=7.4",
     "pytest-xdist>=3.5",
+    "setuptools>=70.1",  # so that a plug-in's wheel is built with no network
     *chain(*EXTRAS.values()),
 ]
 FIRMWARE = ["share/firmware/*.[ch]", "share/firmware/Makefile"]
+PAGES = ["insights/pages/*", "registry/*.html"]
 LINT = ["import-linter>=2.1", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
+
+# Ours are found just as a plug-in's are: by role and API version, and then by name.
+COMPONENTS = {
+    "agent.v1": {"eye": "agents:EyeAgent", "finger": "agents:FingerAgent", "ear": "agents:EarAgent"},
+    "sensor_module.v1": {
+        "vision": "senses.vision:VisionSensorModule",
+        "touch": "senses.touch:TouchSensorModule",
+        "sound": "senses.sound:SoundSensorModule",
+    },
+    "learning_module.v1": {"evidence": "cortex.voting:learning_modules"},
+    "policy.v1": {"curious": "cortex.policy:Policy"},
+    "memory.v1": {"models": "cortex.memory:Memory"},
+    "body.v1": {
+        "twin": "bodies.modes:Twin",
+        "hil": "bodies.modes:InTheLoop",
+        "hardware": "bodies.modes:RealRobot",
+    },
+    "arm.v1": {"serial": "bodies.hardware.connect:serial_arm"},
+    "data_source.v1": {
+        "bop": "bodies.recordings.recording:Scenes",
+        "bag": "bodies.recordings.recording:Bags",
+    },
+}
 
 # ROS tools look for these under share/. The code itself reads the copies inside the package.
 shared = [path for folder in ("config", "launch", "urdf") for path in Path(folder).rglob("*.*")]
@@ -35,13 +60,14 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["share/config/**/*.*", "share/urdf/**/*.*", *FIRMWARE]},
+    package_data={NAME: ["share/config/**/*.*", "share/urdf/**/*.*", *FIRMWARE, *PAGES]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         *((f"share/{NAME}/{path.parent}", [str(path)]) for path in sorted(shared)),
     ],
     install_requires=[
+        "jinja2>=3.1",
         "lz4>=4",
         "matplotlib>=3.8",
         "mcap>=1.2",
@@ -68,7 +94,11 @@ setup(
         "console_scripts": [
             "monty = monty_ros.cli.main:main",
             "monty_node = monty_ros.nodes.__main__:main",
-        ]
+        ],
+        **{
+            f"{NAME}.{group}": [f"{name} = {NAME}.{target}" for name, target in each.items()]
+            for group, each in COMPONENTS.items()
+        },
     },
     zip_safe=False,
 )

@@ -66,6 +66,7 @@ class Result(Action):
     cpu_seconds: float = 0.0
     source: str | None = None
     frame: int | None = None
+    runner_up: str | None = None  # the best-supported object but the answer
     track: int | None = None  # the same for one object, from frame to frame of a camera
 
     @property

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from monty_ros.components.container import container
+from monty_ros.components.roles import Ear, Eye, Feeler
 from monty_ros.cortex.goals import Sense
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
@@ -13,7 +15,7 @@ from monty_ros.senses.sound import SoundSensorModule
 from monty_ros.senses.touch import TouchSensorModule
 from monty_ros.senses.vision import MAX_PATCHES, VisionSensorModule
 
-SensorModule = VisionSensorModule | TouchSensorModule | SoundSensorModule
+SensorModule = Eye | Feeler | Ear
 Self = TypeVar("Self", bound="Agent")
 
 
@@ -42,10 +44,22 @@ class MotorAgent:
 class Agent:
     """`sensor` names the body's sensor that this agent reads."""
 
-    def __init__(self, sensor: str) -> None:
-        self.sensor = sensor
+    usual_sensor = ""
+    interface: type = Feeler  # that its sensor modules follow
+
+    def __init__(
+        self,
+        sensor: str = "",
+        modules: Sequence[SensorModule] = (),
+        actuator: MotorAgent | None = None,
+    ) -> None:
+        self.sensor = sensor or self.usual_sensor
         self.actuator: MotorAgent | None = None
         self._modules: list[SensorModule] = []
+        for module in modules:
+            self.add_module(module)
+        if actuator is not None:
+            self.add_actuator(actuator)
 
     @property
     def modules(self) -> list[SensorModule]:
@@ -54,6 +68,17 @@ class Agent:
             self._add_default()
         return self._modules
 
+    def add_module(self: Self, module: SensorModule) -> Self:
+        """Add any sensor module that can read this agent's sensor."""
+        kind = next((kind for kind in (Eye, Ear, Feeler) if isinstance(module, kind)), None)
+        if kind is not self.interface:
+            raise MontyError(
+                f"{type(module).__name__} cannot read a {self.sensor}: the modules of "
+                f"{type(self).__name__} follow the protocol {self.interface.__name__}."
+            )
+        self._modules.append(module)
+        return self
+
     def add_actuator(self: Self, actuator: MotorAgent | None = None) -> Self:
         if not isinstance(actuator, MotorAgent | None):
             raise MontyError(f"An actuator is such as MotorAgent(), not {actuator!r}.")
@@ -61,22 +86,20 @@ class Agent:
         return self
 
     def _add_default(self) -> object:
-        raise NotImplementedError
+        raise MontyError(f"{type(self).__name__} has no sensor module. Give it `modules`.")
 
 
 class EyeAgent(Agent):
     """An RGB-D camera. It is pointed wherever the body can point it."""
 
-    def __init__(self, sensor: str = "camera") -> None:
-        super().__init__(sensor)
+    usual_sensor, interface = "camera", Eye
 
     def add_vision_sensor(
         self, num_patches: int = MAX_PATCHES, patch_resolution: float = 1.0
     ) -> "EyeAgent":
         """Each patch gives one percept a tick, at this fraction of the camera's resolution."""
         _check_numbers(patch_resolution=patch_resolution)
-        self._modules.append(VisionSensorModule(num_patches, patch_resolution))
-        return self
+        return self.add_module(VisionSensorModule(num_patches, patch_resolution))
 
     _add_default = add_vision_sensor
 
@@ -84,8 +107,7 @@ class EyeAgent(Agent):
 class FingerAgent(Agent):
     """A fingertip. It reaches out to touch and tap only if it has an actuator."""
 
-    def __init__(self, sensor: str = "finger") -> None:
-        super().__init__(sensor)
+    usual_sensor, interface = "finger", Feeler
 
     def add_touch_sensor(
         self, num_patches: int = 20, patch_area: float = 0.05, pressure_threshold: float = 0.1
@@ -94,8 +116,7 @@ class FingerAgent(Agent):
         _check_numbers(
             num_patches=num_patches, patch_area=patch_area, pressure_threshold=pressure_threshold
         )
-        self._modules.append(TouchSensorModule(num_patches, patch_area, pressure_threshold))
-        return self
+        return self.add_module(TouchSensorModule(num_patches, patch_area, pressure_threshold))
 
     _add_default = add_touch_sensor
 
@@ -103,8 +124,7 @@ class FingerAgent(Agent):
 class EarAgent(Agent):
     """A microphone, which hears what the finger taps."""
 
-    def __init__(self, sensor: str = "microphone") -> None:
-        super().__init__(sensor)
+    usual_sensor, interface = "microphone", Ear
 
     def add_sound_sensor(
         self,
@@ -114,10 +134,14 @@ class EarAgent(Agent):
     ) -> "EarAgent":
         """Patches are frequency bands within a range in Hz. `sensitivity` is from 0 to 1."""
         _check_numbers(num_patches=num_patches, sensitivity=sensitivity)
-        self._modules.append(SoundSensorModule(num_patches, frequency_range, sensitivity))
-        return self
+        return self.add_module(SoundSensorModule(num_patches, frequency_range, sensitivity))
 
     _add_default = add_sound_sensor
+
+
+def sensor_modules(kind: type[Agent]) -> list[Any]:
+    """New ones, as the settings describe them, for the agents of a kind."""
+    return [m for a in container().each("agents") if isinstance(a, kind) for m in a.modules]
 
 
 def steered_senses(rig: Rig, agents: Sequence[Agent]) -> set[Sense]:
@@ -133,10 +157,10 @@ def steered_senses(rig: Rig, agents: Sequence[Agent]) -> set[Sense]:
 
 def motor_system(rig: Rig, agents: Sequence[Agent]) -> MotorSystem:
     """It moves as the slowest actuator allows, and presses as hard as the dullest pad needs."""
-    pads = [m for agent in agents for m in agent.modules if isinstance(m, TouchSensorModule)]
     if actuators := [agent.actuator for agent in agents if agent.actuator]:
         rig = min(actuators, key=lambda actuator: actuator.speed).limit(rig)
-    threshold = max((pad.pressure_threshold for pad in pads), default=0.1)
+    needs = (getattr(m, "pressure_threshold", 0.0) for agent in agents for m in agent.modules)
+    threshold = max(needs, default=0.0) or 0.1
     return MotorSystem(rig, "look" in steered_senses(rig, agents), threshold)
 
 

@@ -1,15 +1,16 @@
 """The mind: a memory, and the learning modules that consult it. It needs no body."""
 
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 from monty_ros.actions import Result
 from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.lattice import Lattice
 from monty_ros.cortex.learning_module import LearningModule
-from monty_ros.cortex.memory import Memory
+from monty_ros.cortex.memory import Index, Memory
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.cortex.tracking import Sight, Tracker
 from monty_ros.cortex.voting import learning_modules
@@ -25,19 +26,23 @@ MAX_STEPS = 5000  # of one recognition; a longer series of percepts is thinned
 
 
 class Mind:
-    def __init__(self, num_learning_modules: int = 1) -> None:
+    def __init__(
+        self,
+        num_learning_modules: int = 1,
+        learning_module: Callable[[Index, int], LearningModule] = learning_modules,
+    ) -> None:
         if num_learning_modules not in range(1, MAX_MODULES + 1):
             raise MontyError(
                 f"num_learning_modules is from 1 to {MAX_MODULES}, not {num_learning_modules!r}."
             )
         self.num_learning_modules = int(num_learning_modules)
-        self.memory = Memory()
+        self.learning_module, self.memory = learning_module, Memory()
         self._trackers: dict[Hashable, Tracker] = {}
         self._track_numbers = count(1)
 
     def attend(self) -> LearningModule:
         """Fresh learning modules for one object."""
-        return learning_modules(self.memory.index, self.num_learning_modules)
+        return self.learning_module(self.memory.index, self.num_learning_modules)
 
     def recognize(self, percepts: Percepts, frame_id: str = "world") -> Result:
         """Read one object's percepts in order, until sure."""
@@ -81,7 +86,8 @@ class Mind:
         teach(self.memory, name, percepts)
 
     def answer(self, belief: Belief, steps: int, frame_id: str) -> Result:
-        result = Result(belief.object, belief.confidence, candidates=belief.candidates, steps=steps)
+        doubts: dict[str, Any] = {"candidates": belief.candidates, "runner_up": belief.runner_up}
+        result = Result(belief.object, belief.confidence, steps=steps, **doubts)
         if belief.object is None or belief.pose is None:
             return result
         return replace(

@@ -46,6 +46,7 @@ class Moment:
     memory: Mapping[str, ObjectModel]
     views: Sequence[Percepts]  # a sample of each recent look at the thing attended to
     goal: Goal | None  # the last that the body set out for
+    contacts: Sequence[Percepts]  # this step's touches and knocks
     _modules: Sequence[LearningModule]
 
     @property
@@ -83,8 +84,9 @@ class Publisher:
         memory: Mapping[str, ObjectModel],
         views: Sequence[Percepts] = (),
         goal: Goal | None = None,
+        contacts: Sequence[Percepts] = (),
     ) -> None:
-        moment = Moment(readings, results, memory, views, goal, self._modules)
+        moment = Moment(readings, results, memory, views, goal, contacts, self._modules)
         self._published = True
         if results:  # they have answered
             self._modules = []

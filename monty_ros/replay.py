@@ -11,7 +11,6 @@ from monty_ros.bodies.recordings.bags.player import Player
 from monty_ros.bodies.recordings.playback import Playback, is_run
 from monty_ros.errors import MontyError
 from monty_ros.progress import Progress, quietly
-from monty_ros.runner import twin_memory
 from monty_ros.warmup import warm_mind
 
 
@@ -24,7 +23,7 @@ def replay(
 ) -> Iterator[Result]:
     """The Results of a run that `--record` wrote, or else those of a bag's camera frames.
 
-    `robot` is for a run whose URDF has moved.
+    `model` is by default the file that the run had. `robot` is for a run whose URDF has moved.
     """
     player = Player(bag, topics)
     if not is_run(player.bag):
@@ -47,13 +46,13 @@ def replay(
 
 def _remember(ai: AI, body: Playback, model: str | Path | None) -> None:
     """What it knew when the run began, though the run may have added to that memory."""
-    paths = [Path(model)] if model else [twin_memory(), files.default_memory()]
-    for path in paths:
-        if path.is_file() and body.snapshot in ((s.id, s.time) for s in store.log(path)):
-            known = store.load(f"{path}@{body.snapshot[0]}")
-            break
-    else:
-        known = store.load(path := paths[0])
+    path = model or body.model
+    if not path or not (model or Path(path).is_file()):
+        raise MontyError(
+            f"{body.bag.source}: give the memory that this run began with, as --model."
+        )
+    kept = Path(path).is_file() and body.snapshot in ((s.id, s.time) for s in store.log(path))
+    known = store.load(f"{path}@{body.snapshot[0]}" if kept else path)
     if missing := [name for name in body.objects if name not in known]:
         raise MontyError(f"{path} lacks {missing[0]!r}, which the recorded run knew. Give --model.")
     ai.memory.update({name: known[name] for name in body.objects})

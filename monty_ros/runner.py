@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from monty_ros import store
 from monty_ros.actions import Result
+from monty_ros.agenda import Job
 from monty_ros.ai import AI
 from monty_ros.bodies.hardware.connect import Device, check_port, connect
 from monty_ros.bodies.recordings.recorder import record_run
 from monty_ros.components.settings import data_directory
 from monty_ros.errors import MontyError
 from monty_ros.files import default_memory
+from monty_ros.names import check_among
 
 if TYPE_CHECKING:
     from monty_ros.bodies.twin.environment import Environment
@@ -56,21 +58,12 @@ def run(
     _check(mode, devices, seconds)
     real = mode == "hardware"
     robot = robot or ("camera" if real and not devices.port else "so101")
-    path, ai = Path(model or (default_memory() if real else twin_memory())), AI()
-    store.check_writable(path)
-    if path.exists() and path.stat().st_size:
-        ai.load(path)
-    before = dict(ai.memory)
+    ai = _recall(job, model, default_memory() if real else twin_memory())
+    ai.keeper.on_saved = note
     ai.subscribe(on_result)
-    try:
-        with embody(ai, mode, robot, devices, note) as env, record_run(record, ai, robot, job, env):
-            if ai.run(job, seconds) is None and job:
-                note(f"Time ran out before {job!r} was done.")
-    finally:  # however it ends, what was learned is kept
-        learned = {name: new for name, new in ai.memory.items() if new is not before.get(name)}
-        if learned:
-            store.save(path, learned, job or "explore", taught=job not in (None, "explore"))
-            note(f"Learned {', '.join(learned)}. Saved to {path}.")
+    with embody(ai, mode, robot, devices, note) as env, record_run(record, ai, robot, job, env):
+        if ai.run(job, seconds) is None and job:
+            note(f"It stopped before {job!r} was done.")
 
 
 @contextmanager
@@ -81,6 +74,7 @@ def embody(
     if mode == "hardware":
         with connect(robot, *devices[:3], note=note) as body:
             if devices.enable:
+                body.check_camera()
                 body.enable()
             elif body.controller:
                 body = body.as_camera()
@@ -96,6 +90,18 @@ def embody(
         in_the_loop(ai) if mode == "hil" else nullcontext() as hil,
     ):
         yield None if hil and not hil.body.controller else env
+
+
+def _recall(job: str | None, model: str | Path | None, usual: Path) -> AI:
+    """An AI with its memory. A job that cannot be done is refused before any motor is on."""
+    ai, asked = AI(), Job.parse("explore" if job is None else job)
+    if asked.verb in ("explore", "learn"):
+        return ai.open(model or usual)
+    if model or store.is_begun(usual):
+        ai.load(model or usual)
+    if asked.verb == "find":
+        check_among(asked.name, ai.memory)
+    return ai
 
 
 def _check(mode: str, devices: Devices, seconds: float | None) -> None:

@@ -1,9 +1,6 @@
 """The simulated fingertip, for any test that needs its toolchain."""
 
 import os
-import threading
-import time
-from contextlib import contextmanager
 
 import pytest
 
@@ -28,22 +25,3 @@ def connect(board, calibration=None):
     """The real driver, on the board's clock."""
     calibration = calibration or board.calibration
     return Fingertip(board.port, None, calibration, board.clock, board.advance)
-
-
-@contextmanager
-def running(board):
-    """The board runs by itself, in about real time."""
-    done = threading.Event()
-
-    def run():
-        while not done.is_set():
-            board.advance(0.01)
-            time.sleep(0.009)
-
-    thread = threading.Thread(target=run)
-    thread.start()
-    try:
-        yield board.port
-    finally:
-        done.set()
-        thread.join()

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from bag_samples import COLOUR, DEPTH, EPOCH, FORMS, as_humble, camera, link, noise, write_bag
 
+from monty_ros.bodies.recordings.bags.index import Index
 from monty_ros.bodies.recordings.bags.inspection import inspect
 from monty_ros.bodies.recordings.bags.player import Player
 from monty_ros.bodies.recordings.bags.writer import BagWriter
@@ -150,6 +151,17 @@ def test_report_19_metadata_may_be_missing_or_damaged(tmp_path, text):
     assert "metadata.yaml" in inspect(path).faults[0]
 
 
+def test_files_that_metadata_leaves_out_or_has_twice_are_read_once(tmp_path):
+    frames = noise(4)
+    path = write_bag(tmp_path / "bag", camera(frames[:2]), "mcap file")
+    plain = storage_file(write_bag(tmp_path / "plain", camera(frames[:2])))
+    plain.rename(storage_file(path).with_suffix(""))
+    assert not inspect(path).partial
+    storage_file(write_bag(tmp_path / "late", camera(frames[2:]))).rename(path / "bag_1.mcap")
+    assert_same(recording := open_recording(path), frames)
+    assert recording.faults == ["its metadata.yaml does not list 'bag_1.mcap'."]
+
+
 def test_a_log_that_was_never_merged_is_read_and_left_as_it_is(tmp_path):
     path = storage_file(write_bag(tmp_path / "bag", camera(noise(2)), "sqlite3"))
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
@@ -250,6 +262,24 @@ def test_depth_as_jpeg_is_refused_with_the_cure(tmp_path):
         open_recording(write_bag(tmp_path / "bag", [lossy]))
 
 
+def test_colour_that_cannot_be_read_is_not_dropped_in_silence(tmp_path, caplog):
+    messages = [
+        (*m[:3], m[3] | {"encoding": "nv24"} if m[0] == COLOUR else m[3]) for m in camera(noise(1))
+    ]
+    (frame,) = open_recording(path := write_bag(tmp_path / "bag", messages))
+    assert frame.reading.rgb is None and "not 'nv24'" in caplog.text
+    assert "depth alone is used" in inspect(path).lacks[0]
+
+
+@pytest.mark.parametrize("mosaic", ["rggb", "bggr", "gbrg", "grbg"])
+def test_a_bayer_mosaic_is_colour(tmp_path, mosaic):
+    cell = np.uint8([{"r": 200, "g": 100, "b": 10}[letter] for letter in mosaic]).reshape(2, 2)
+    raw = {"encoding": f"bayer_{mosaic}8", "step": 64, "data": np.tile(cell, (24, 32)).tobytes()}
+    messages = [(*m[:3], m[3] | raw if m[0] == COLOUR else m[3]) for m in camera(noise(1))]
+    (frame,) = open_recording(write_bag(tmp_path / "bag", messages))
+    assert (frame.reading.rgb == (200, 100, 10)).all()
+
+
 def test_what_is_no_bag_is_refused(tmp_path):
     for name, data in ("a.mcap", b""), ("b.db3", b"text" * 9), ("c.bag", b"#ROSBAG V2.0\nxx"):
         (tmp_path / name).write_bytes(data)
@@ -299,3 +329,18 @@ def test_memory_does_not_grow_with_the_bag(tmp_path, form):
         assert tracemalloc.get_traced_memory()[1] < 30e6  # of 77 MB
     finally:
         tracemalloc.stop()
+
+
+def test_a_long_topic_s_index_is_sorted_on_disk():
+    times = np.random.default_rng(0).integers(0, 1000, 50_000) << 24
+    index, listed = Index(), times.tolist()
+    tracemalloc.start()
+    try:
+        for n, time in enumerate(listed):
+            index.add(time, 0, (0, n, 0), 0)
+        rows = index.close()
+        assert tracemalloc.get_traced_memory()[1] < rows.nbytes / 3
+    finally:
+        tracemalloc.stop()
+    order = np.argsort(times, kind="stable")
+    assert np.array_equal(rows[:, [0, 3]].T, [times[order], order])

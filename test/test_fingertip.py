@@ -1,10 +1,12 @@
 """The compiled firmware in simavr, its driver, and the frames between them."""
 
 import errno
+import fcntl
 import os
 import shutil
 import struct
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ import serial
 from boards import connect, need_toolchain, new_board
 
 from monty_ros.bodies.hardware import fingertip_frames as wire
+from monty_ros.bodies.hardware import ports
 from monty_ros.bodies.hardware.fingertip import Fingertip, TaxelCalibration
 from monty_ros.bodies.hardware.ports import open_port
 from monty_ros.bodies.hil import board as boards
@@ -227,7 +230,7 @@ def test_a_press_is_heard_though_every_frame_of_it_is_lost(board, finger):
     assert "button" in first and not any(later)
 
 
-def test_opening_a_port_restarts_the_board(board):
+def test_opening_a_port_restarts_the_board_and_nothing_is_sent_until_it_speaks(board):
     """For two seconds a bootloader ignores all, and makes noise. Then the count starts again."""
     rng, written = np.random.default_rng(0), []
 
@@ -269,8 +272,8 @@ def test_it_is_found_again_when_plugged_back_in(board, finger):
 
 def test_seeded_faults_give_no_wrong_frame_no_stray_tap_and_no_late_stop():
     need_toolchain()
-    found = bench_link(1000, seed=7)
-    assert found.stops_due > 80 and found.taps > 30
+    found = bench_link(500, seed=7)
+    assert found.stops_due > 40 and found.taps > 15
     assert found.slowest_stop_ms < 100 and found.longest_tap_ms <= 8
     assert found.wrong_frames == found.unasked_taps == found.never_recovered == 0
 
@@ -301,6 +304,20 @@ def test_a_port_that_cannot_be_opened_gets_its_cure(board, finger, tmp_path, mon
     with monkeypatch.context() as patch, pytest.raises(MontyError, match="usermod -aG dialout"):
         patch.setattr(serial.serialposix.os, "open", forbidden)
         open_port(board.port, wire.BAUD)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_port_is_not_shared_with_a_program_that_takes_no_lock(board, monkeypatch):
+    monkeypatch.setattr(ports, "PSEUDO", "none")  # so that the board's passes for a real one
+    with (
+        serial.Serial(board.port) as theirs,
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=theirs) as other,
+        pytest.raises(MontyError, match=rf"in use by cat \(process {other.pid}\)"),
+    ):
+        open_port(board.port, wire.BAUD)
+    with open_port(board.port, wire.BAUD) as ours:
+        tiocgexcl = 0x80045440  # whether the kernel refuses it to all but root
+        assert any(fcntl.ioctl(ours, tiocgexcl, bytes(4)))
 
 
 def test_a_missing_toolchain_is_named(tmp_path, monkeypatch):

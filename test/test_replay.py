@@ -23,8 +23,9 @@ from monty_ros.bodies.twin.scene import default_scene
 from monty_ros.cli.main import app
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.evaluate import evaluate
-from monty_ros.evaluation.labels import Label, read_truth
+from monty_ros.evaluation.labels import Label
 from monty_ros.evaluation.scoring import PoseError, judge
+from monty_ros.evaluation.truth_files import read_truth
 from monty_ros.files import recognize
 from monty_ros.geometry import invert, look_at, make_pose, orientation_of
 from monty_ros.readings import TouchReading
@@ -105,7 +106,7 @@ def bag_of(scene, folder, form="mcap", encoding="raw"):
 def test_a_replay_gives_the_run_s_results_again_and_writes_nothing(run):
     bag, model, results = run
     before = model.read_bytes()
-    assert answers(replay(bag, model)) == answers(results)
+    assert answers(replay(bag)) == answers(results)
     assert model.read_bytes() == before
 
 
@@ -114,6 +115,7 @@ def test_a_run_is_standard_mcap_with_every_sense(run):
         decoded = {c.topic for c, _, raw in reader.messages() if reader.deserialize(raw, c.msgtype)}
     found = inspect(run[0])
     assert decoded == found.topics.keys() and not (found.partial or found.lacks)
+    assert found.topics["/monty/detections"].count == len(run[2])
     uses = {topic.use for topic in found.topics.values()}
     assert uses >= {"depth", "colour", "touch", "sound", "joints", "transforms"}
     assert (
@@ -163,7 +165,7 @@ def test_bop_labels_score_a_scene_and_its_bag_alike(scene, model, tmp_path):
 
 def test_a_truth_file_s_objects_count_only_where_they_are_in_view(scene, model, tmp_path):
     eye = next(iter(open_recording(scene))).reading.pose
-    mug = eye @ read_truth(scene / "scene_gt.json")[None, 0][0].pose
+    mug = eye @ read_truth(scene / "scene_gt.json")[None][0][0].pose
     place = {"position": mug[:3, 3].tolist(), "orientation": orientation_of(mug).tolist()}
     lines = [
         {"object": "mug"} | place,
@@ -177,19 +179,37 @@ def test_a_truth_file_s_objects_count_only_where_they_are_in_view(scene, model, 
     assert (summary.objects, summary.found, summary.false_names) == (4, 4, 2)
 
 
-@pytest.mark.parametrize(
-    ("text", "why"),
-    [
-        ("{", "not JSON"),
-        ('[{"name": "mug"}]', "entry 1 is no label"),
-        ('{"object": "mug", "position": [1, 2, 3]}', "orientation"),
-        ('{"object": "mug", "frame": "one"}', "whole number"),
-    ],
-)
-def test_a_bad_truth_file_is_explained(tmp_path, text, why):
-    (path := tmp_path / "truth.json").write_text(text)
-    with pytest.raises(MontyError, match=why):
-        read_truth(path)
+def test_a_scene_s_results_are_truth_for_its_bag_but_another_frame_is_not(scene, model, tmp_path):
+    lines = monty("recognize", scene, "--model", model, "--json").stdout.splitlines()
+    entries = [json.loads(line) | {"source": None} for line in lines]
+    (truth := tmp_path / "t.json").write_text(json.dumps([*entries, {"frame": 9, "object": None}]))
+    evaluation = evaluate(bag := bag_of(scene, tmp_path / "bag"), model, truth)
+    assert (evaluation.summary.found, evaluation.summary.precision) == (6, 1)
+    assert evaluation.doubts == ["Labelled frames that the inputs do not have: 1."]
+    truth.write_text(truth.read_text().replace('"camera"', '"odom"'))
+    with pytest.raises(MontyError, match=r"answers are in 'world', but .* in 'odom'"):
+        evaluate(bag, model, truth)
+
+
+def test_a_false_name_is_confused_with_what_is_at_its_place(scene, tmp_path):
+    renamed = {"mug": samples.model("mug"), "tin": samples.model("soup_can")}
+    store.save(model := tmp_path / "m.monty", renamed)
+    expected = {("mug", "mug"): 3, ("soup_can", "tin"): 3, ("apple", None): 3}
+    assert evaluate(scene, model).confusions() == expected
+
+
+def test_single_objects_are_scored_by_their_files(model, tmp_path):
+    pose, rng = make_pose((1, 2, 3)), np.random.default_rng(0)
+    for file, name in enumerate(NAMES):
+        walk = samples.walk(name, pose, rng).surface
+        np.savez(tmp_path / f"{file}.npz", location=walk["location"], normal=walk["normal"])
+    rows = "source,object,x,y,z,qx,qy,qz,qw", "0.npz,mug,1,2,3,0,0,0,1", "1.npz,mug"
+    (truth := tmp_path / "truth.csv").write_text("\n".join(rows))
+    evaluation = evaluate(sorted(tmp_path.glob("*.npz")), model, truth)
+    assert evaluation.confusions() == {("mug", "mug"): 1, ("mug", "soup_can"): 1}
+    assert evaluation.summary.accuracy == 0.5 and evaluation.summary.mean_adds_mm < 3
+    with pytest.raises(MontyError, match="is not BOP's results"):
+        monty("evaluate", tmp_path / "0.npz", "--model", model, "--truth", truth, "--csv", truth)
 
 
 def test_each_result_finds_one_label_at_most_and_the_nearest():

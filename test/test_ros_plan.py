@@ -14,6 +14,14 @@ def test_each_mode_has_the_nodes_that_it_needs():
     robot = ["vision", "touch", "sound", "motor", "learning"]
     assert kinds() == ["twin", *robot]
     assert kinds(mode="hardware", robot="so101") == robot
+    assert kinds(mode="hil") == ["twin", *robot]
+    assert kinds(mode="hil", robot="so101_camera") == ["twin", "vision", "motor", "learning"]
+    assert kinds(mode="hil", robot="camera") == ["twin", "vision", "learning"]
+    assert kinds(mode="hardware", port=__file__) == ["arm", "vision", "motor", "learning"]
+    assert kinds(mode="hardware", port=__file__, finger_port=__file__) == ["arm", *robot]
+    assert kinds(mode="hardware", robot="so101", finger_port=__file__) == ["finger", *robot]
+    assert kinds(mode="hardware", record="a.mcap") == ["vision", "learning", "recorder"]
+    assert kinds(mode="replay", bag=__file__) == ["replay", "vision", "learning"]
     assert kinds(mode="hardware") == ["vision", "learning"]
     assert kinds(share="2/2", model="a.monty") == ["voter"]
 
@@ -21,13 +29,16 @@ def test_each_mode_has_the_nodes_that_it_needs():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"mode": "hil"}, "does not exist yet"),
-        ({"mode": "replay"}, "does not exist yet"),
+        ({"mode": "hil", "robot": "house"}, "no serial servos"),
+        ({"mode": "hil", "port": __file__}, "no use for port"),
+        ({"mode": "replay"}, "needs bag"),
         ({"mode": "real"}, "A mode is"),
-        ({"mode": "hardware", "port": "/dev/ttyACM0"}, "no serial driver"),
+        ({"mode": "hardware", "port": "missing/ttyACM0"}, "Plug it in"),
+        ({"trajectory_topic": "arm/joint_trajectory"}, "That is for mode:=hardware"),
+        ({"mode": "hardware", "trajectory_topic": "my arm"}, "is like"),
+        ({"mode": "hardware", "robot": "so101", "cmd_vel_topic": "a"}, "that arm or base"),
         ({"modle": "a.monty"}, "no argument 'modle'"),
         ({"camera": "zed"}, "mode:=hardware"),
-        ({"robot": "handheld"}, "URDF"),
         ({"enable": "no"}, "true or false"),
         ({"share": "3/2"}, "K/N"),
         ({"share": "1/2"}, "model:=FILE"),

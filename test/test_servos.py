@@ -164,7 +164,8 @@ def test_feetechs_sdk_drives_the_virtual_servos_with_our_bytes(monkeypatch):
     monkeypatch.setattr(sdk.port_handler, "LATENCY_TIMER", 10_000)
     virtual = Overheard([Sts3215(1), Sts3215(2)])
     with virtual.terminal() as path:
-        assert (port := sdk.PortHandler(path)).openPort()
+        port = sdk.PortHandler(path)
+        assert port.openPort()
         servos = sdk.sms_sts(port)
         assert servos.write2ByteTxRx(1, 31, servos.scs_toscs(-100, 11)) == (0, 0)
         assert servos.scs_tohost(servos.read2ByteTxRx(1, 31)[0], 11) == -100
@@ -192,7 +193,8 @@ def test_robotis_sdk_drives_the_virtual_servos_with_our_bytes(monkeypatch):
     monkeypatch.setattr(sdk.port_handler, "LATENCY_TIMER", 10_000)
     virtual, servos = Overheard([SERVOS["dynamixel"](id) for id in (1, 2)]), sdk.PacketHandler(2.0)
     with virtual.terminal() as path:
-        assert (port := sdk.PortHandler(path)).openPort()
+        port = sdk.PortHandler(path)
+        assert port.openPort()
         assert servos.write4ByteTxRx(port, 1, 20, -100) == (0, 0)
         assert servos.read4ByteTxRx(port, 1, 20) == (2**32 - 100, 0, 0)
         assert servos.write1ByteTxRx(port, 2, 64, 1) == (0, 0)

@@ -105,14 +105,15 @@ def hand_eye(
 ) -> None:
     """Find where the camera sits, as you show it the board.
 
-    With --port it reads the arm and a RealSense itself. With --camera it reads ROS topics.
+    With --port it reads the arm itself, and corrects its zeros; without, it reads joint_states.
+    With --camera it reads a ROS driver's images; without, a RealSense.
 
     Example: monty calibrate hand-eye --port /dev/ttyACM0
     """
     from monty_ros.calibration import Board, calibrate_hand_eye
 
-    if (port is None) == (camera is None):
-        raise MontyError("Give either --port, for an arm and a RealSense, or --camera, for ROS.")
+    if not (port or camera):
+        raise MontyError("Give --port for a serial arm, --camera for a ROS camera driver, or both.")
     found = calibrate_hand_eye(robot, port, Board(square / 1000), None, calibration, camera)
     _report(asdict(found), as_json)
 
@@ -137,6 +138,10 @@ def taxels(
 def bench_hand_eye(
     robot: Robot = "so101",
     trials: Annotated[int, Option(min=1, max=1000, help="Calibrations, of 15 poses each.")] = 10,
+    zero_error: Annotated[
+        float,
+        Option(min=0, max=10, metavar="DEGREES", help="Of all joints but the first and last."),
+    ] = 2,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -144,9 +149,9 @@ def bench_hand_eye(
 
     Example: monty bench hand-eye --trials 20 --seed 1
     """
-    from monty_ros.evaluation import hand_eye
+    from monty_ros.evaluation.hand_eye import bench_mount
 
-    bench.report(lambda progress: hand_eye.bench_hand_eye(robot, trials, seed, progress), as_json)
+    bench.report(lambda progress: bench_mount(robot, trials, zero_error, seed, progress), as_json)
 
 
 @bench.app.command("fingertip")

@@ -45,7 +45,7 @@ def evaluate(
     inputs: Inputs,
     model: Model = None,
     truth: Annotated[
-        Path | None, Option(metavar="FILE", help="By default, BOP's labels or the twin's truth.")
+        Path | None, Option(metavar="FILE", help="JSON or CSV. By default, BOP's or the twin's.")
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page.")] = None,
     csv: Annotated[Path | None, Option(metavar="FILE.csv", help="Write BOP's results.")] = None,
@@ -70,6 +70,8 @@ def evaluate(
 
     _check_output(report, ".html", ".htm")
     _check_output(csv, ".csv")
+    if csv:
+        exports.check_bop_csv(csv)
     before = exports.read_baseline(baseline) if baseline else None
     with working() as progress:
         evaluation = api.evaluate(inputs, model, truth, masks, topics or (), start, progress)
@@ -96,7 +98,7 @@ def evaluate(
 def replay(
     bag: BagPath,
     model: Annotated[
-        Path | None, Option(metavar="FILE", help="The memory that the run began with.")
+        Path | None, Option(metavar="FILE", help="The run's memory, if it has moved.")
     ] = None,
     robot: Annotated[
         str | None, Option(metavar="RIG", help="The run's rig, if its URDF has moved.")
@@ -106,7 +108,7 @@ def replay(
 ) -> None:
     """Go through a recorded run again, and print its Results. Nothing moves, and nothing is saved.
 
-    Example: monty replay run.mcap --model desk.monty
+    Example: monty replay run.mcap --json
     """
     from monty_ros import replay as api
 

@@ -18,12 +18,18 @@ _COLOURS = {
     "bgr8": ("u1", 3, cv2.COLOR_BGR2RGB),
     "rgba8": ("u1", 4, cv2.COLOR_RGBA2RGB),
     "bgra8": ("u1", 4, cv2.COLOR_BGRA2RGB),
+    "8UC3": ("u1", 3, cv2.COLOR_BGR2RGB),  # what cv_bridge calls OpenCV's own images
     "rgb16": ("u2", 3, None),
     "bgr16": ("u2", 3, cv2.COLOR_BGR2RGB),
     "uyvy": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
     "yuv422": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
     "yuyv": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
     "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
+    # OpenCV names a mosaic from its second row and column.
+    "bayer_rggb8": ("u1", 1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr8": ("u1", 1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg8": ("u1", 1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg8": ("u1", 1, cv2.COLOR_BayerGB2RGB),
 }
 _GREYS = "mono8", "8UC1", "mono16"
 _DEPTHS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
@@ -63,7 +69,9 @@ def decode_depth(message: Message) -> Array:
         raise MontyError(f"depth is {', '.join(_DEPTHS)}, not {message.encoding!r}.")
     if depth.dtype.kind == "u":
         return np.divide(depth, 1000, dtype=np.float32)
-    return np.where((depth > 0) & (depth < np.inf), depth, 0).astype(np.float32, copy=False)
+    metres: Array = np.fmax(depth, 0, dtype=np.float32)
+    metres[metres == np.inf] = 0
+    return metres
 
 
 def encode_image(image: Array, millimetres: bool = False) -> Fields:

@@ -21,6 +21,7 @@ CLOCK = "rosgraph_msgs/msg/Clock"
 
 # What a recording holds beside its sensors. Only evaluation reads the truth.
 TRUTH, SURFACES, RUN, TICKS = "monty/truth", "monty/truth/surfaces", "monty/run", "monty/ticks"
+FOUND = "monty/detections"
 OWN_TOPICS = {
     TRUTH: "true poses, to evaluate by",
     SURFACES: "true shapes, to evaluate by",

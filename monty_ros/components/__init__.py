@@ -1,1 +1,1 @@
-"""Settings."""
+"""Settings, and the building of components from them."""

@@ -15,13 +15,16 @@ class Belief(NamedTuple):
     confidence: float = 0.0
     pose: Array | None = None  # carries the object's frame into the fixed frame
     candidates: tuple[str, ...] = ()  # known objects that it may be, where none can be named
+    runner_up: str | None = None  # the best-supported object but the answer
 
 
 def believe(names: tuple[str, ...], evidence: Array) -> Belief:
     """Weigh each object's evidence, in nats, against the others' and against a stranger's 0."""
     odds = np.exp(np.append(evidence, 0.0) - evidence.max(initial=0.0))
     known, stranger = odds[:-1] / odds.sum(), odds[-1] / odds.sum()
-    order = [i for i in np.argsort(-evidence, kind="stable")[:8] if known[i] > PLAUSIBLE]
-    if order and known[order[0]] >= NAMED:
-        return Belief(names[order[0]], float(known[order[0]]))
-    return Belief(None, float(stranger), None, tuple(names[i] for i in order))
+    ranked = [i for i in np.argsort(-evidence, kind="stable")[:8] if evidence[i] > -np.inf]
+    first, second, *_ = *(names[i] for i in ranked[:2]), None, None
+    if ranked and known[ranked[0]] >= NAMED:
+        return Belief(first, float(known[ranked[0]]), runner_up=second)
+    candidates = tuple(names[i] for i in ranked if known[i] > PLAUSIBLE)
+    return Belief(None, float(stranger), None, candidates, first)

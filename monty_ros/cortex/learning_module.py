@@ -86,7 +86,7 @@ class LearningModule:
         best = self._poses_of(self.index.names.index(belief.object))[0]
         return belief._replace(pose=np.linalg.inv(as_matrix(best["pose"])))
 
-    def evidence(self) -> Array:
+    def evidence(self, look_alike: float = LOOK_ALIKE) -> Array:
         """For each object in memory, in nats against "something I don't know"."""
         if not len(self.trail):
             return np.where(self.index.materials.heard, self.material, -np.inf)
@@ -97,7 +97,7 @@ class LearningModule:
         # Two models of one thing differ by the light, the noise and the sides they were learned in.
         lead = shape.max(initial=-np.inf)
         shape[self._look_alikes()] = lead
-        return np.minimum(shape + LOOK_ALIKE * seen, lead) - STRANGER_IN_VIEW + self.material
+        return np.minimum(shape + look_alike * seen, lead) - STRANGER_IN_VIEW + self.material
 
     def _look_alikes(self) -> list[int]:
         """The objects that the eye cannot tell from the leader."""

@@ -1,5 +1,6 @@
 """A track: one object, followed from view to view while it or the camera moves."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +12,10 @@ from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.scene import Claim, Scene
 from monty_ros.cortex.vectors import as_matrix, as_rows
-from monty_ros.cortex.wholeness import identify
 
+NAMED = 0.65  # the probability of being a whole known object that a name needs
+CERTAIN = 30.0  # nats
+LOOK_ALIKE = 0.07  # nats of lead, for each percept seen, that tell nothing
 STILL = 0.002  # metres
 NUDGES = 6
 FRESH = 0.3  # the share of the running mean of wholeness that is the last view's
@@ -31,7 +34,7 @@ class Track:
         self._fit = claim.fit
         self._hold(claim, scene)
         self._anchor, self._sides = module.living[0]["pose"].copy(), [self._side(scene)]
-        self._evidence = identify(module)
+        self._evidence = module.evidence(LOOK_ALIKE)
 
     @property
     def steps(self) -> int:
@@ -42,9 +45,13 @@ class Track:
         return int(self.claim.row[0]["object"])
 
     def belief(self) -> Belief:
-        names = self._module.index.names
-        belief = believe(names, self._evidence + self.trust)
-        return belief._replace(pose=np.linalg.inv(self._pose)) if belief.object else belief
+        """Which object it is, if any is whole; and then how likely it is that one is."""
+        which = believe(self._module.index.names, self._evidence - self._evidence.max() + CERTAIN)
+        whole = 1 / (1 + math.exp(-self.trust))
+        if which.object is None or whole < NAMED:
+            likely = (which.object,) if which.object else which.candidates
+            return Belief(None, 1 - whole, None, likely, likely[0])
+        return which._replace(confidence=whole * which.confidence, pose=np.linalg.inv(self._pose))
 
     def seek(self, scene: Scene) -> Claim:
         """Its best claim on a new view: where it was, or where its surface seems to have gone."""
@@ -79,7 +86,7 @@ class Track:
         self._sides.append(self._side(scene))
         module.think()
         module.double_check()
-        row, self._evidence = module.living[:1].copy(), identify(module)
+        row, self._evidence = module.living[:1].copy(), module.evidence(LOOK_ALIKE)
         self._anchor = row[0]["pose"].copy()
         row["pose"] = as_rows(as_matrix(self._anchor) @ back)
         self.claim = self.claim._replace(row=row)

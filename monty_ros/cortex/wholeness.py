@@ -13,7 +13,6 @@ import numpy as np
 from monty_ros.cortex.emptiness import view_evidence
 from monty_ros.cortex.evidence import Hypothesis, surface_evidence
 from monty_ros.cortex.jit import kernel, variable
-from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.tables import Tables, nearest
 from monty_ros.cortex.trail import Sensed
@@ -33,8 +32,8 @@ class Signs(NamedTuple):
     noise: float  # the log of its depth's noise, in millimetres
 
 
-WEIGHTS = np.array(Signs(5, 0.5, 0.5, 5, -10, 13, 4, -2, 0, -3.5))
-BIAS = -11.0
+WEIGHTS = np.array(Signs(2.7, 0.7, 1.2, 6.1, -10.6, 10.1, 4.7, -8.5, 1.24, -1.4))
+BIAS = -14.4
 USUAL_TINT = 0.1
 PLAIN = 0.002  # the variance of colour that is only noise
 
@@ -42,12 +41,6 @@ PLAIN = 0.002  # the variance of colour that is only noise
 def wholeness(signs: Signs) -> float:
     """In nats."""
     return float(WEIGHTS @ signs + BIAS)
-
-
-def identify(module: LearningModule) -> Array:
-    """Each object's evidence, against the leader's."""
-    evidence = module.evidence()
-    return evidence - evidence.max()
 
 
 @kernel

@@ -1,7 +1,6 @@
 """What `monty doctor` does. It only reads: no motor moves, and no setting changes."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 from monty_ros.doctor import devices
@@ -26,11 +25,14 @@ def examine(
     Drivers that are running hold their devices, so then only ports that are named are tried.
     """
     rig, expected = Rig.load(robot), bool(camera or namespace)
-    graph = []
-    if find_spec("rclpy"):
-        graph = check_graph(robot, camera, namespace, expected)
-    elif expected:
-        raise MontyError("Topics need ROS 2. Source its setup.bash, or run `make ros`.")
+    graph, unchecked = [], "No driver is publishing."
+    try:
+        if rig.camera or not port:  # with the arm on a port, only a camera is on topics
+            graph = [*check_graph("handheld" if port else robot, camera, namespace, expected)]
+    except MontyError as error:
+        if expected:
+            raise
+        unchecked = str(error)
     named = bool(port or finger_port)
     if not (graph or named) and (rig.servos or rig.finger):
         port, finger_port = yield from devices.search(rig)
@@ -39,12 +41,8 @@ def examine(
     if finger_port:
         yield from devices.check_fingertip(robot, finger_port)
     yield from devices.check_mount(robot)
-    if graph:
-        yield from graph
-        return
-    if rig.camera:
+    if rig.camera and not graph:
         yield from devices.check_camera(rig.camera)
-    if rig.microphone:
+    if rig.microphone and (port or not graph):
         yield from devices.check_microphone()
-    why = "No driver is publishing" if find_spec("rclpy") else "There is no ROS 2 here"
-    yield Finding("skipped", "topics", f"{why}, so topics and TF were not checked.")
+    yield from graph or [Finding("skipped", "topics", f"Not checked, nor is TF. {unchecked}")]

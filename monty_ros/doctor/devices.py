@@ -1,7 +1,6 @@
 """Checks of the devices that are plugged into this computer."""
 
 import math
-import os
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -63,6 +62,8 @@ def check_arm(
     robot: str | Path, port: str | Path, calibration: str | Path | None
 ) -> Iterator[Finding]:
     rig = Rig.load(robot)
+    with suppress(MontyError):  # `check_mount` reports it
+        rig = saved.rig(robot)
     with SerialArm.open(port, rig, PATIENCE) as arm:
         infos = arm.describe()
         yield from (_servo(info, rig) for info in infos)
@@ -79,9 +80,9 @@ def check_arm(
 def check_fingertip(robot: str | Path, port: str | Path) -> Iterator[Finding]:
     with Fingertip(port, Rig.load(robot).finger) as finger:
         finger.poll()
-        frames, lost, start, events = finger.frames, finger.lost, time.monotonic(), set()
-        while (seconds := time.monotonic() - start) < LISTEN:
-            time.sleep(0.01)
+        frames, lost, start, events = finger.frames, finger.lost, finger.clock(), set()
+        while (seconds := finger.clock() - start) < LISTEN:
+            finger.sleep(0.01)
             events.add(finger.poll())
     frames, lost = finger.frames - frames, finger.lost - lost
     about = (
@@ -153,27 +154,13 @@ def check_microphone() -> Iterator[Finding]:
 
 
 def _identify(port: str, rig: Rig) -> str | None:
-    """Opening a port sets its baud rate, so one that another program has is left alone."""
-    if holder := _holder(port):
-        raise MontyError(f"The port {port} is in use by {holder}. Stop that, to check it.")
-    ports.open_port(port, wire.BAUD).close()
+    ports.open_port(port, wire.BAUD).close()  # so that a port which cannot be had says why
     if rig.finger:
         with suppress(MontyError), Fingertip(port):
             return "fingertip"
     if servos := rig.servos:
         with Bus.open(port, servos.protocol, servos.baud, PATIENCE) as bus:
             return "arm" if bus.find({1, *servos.ids.values()}, tries=1) else None
-    return None
-
-
-def _holder(port: str) -> str | None:
-    device = os.path.realpath(port)
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):  # it has ended, or is another user's
-            if process.name != str(os.getpid()) and any(
-                os.path.realpath(file) == device for file in (process / "fd").iterdir()
-            ):
-                return f"{(process / 'comm').read_text().strip()} (process {process.name})"
     return None
 
 

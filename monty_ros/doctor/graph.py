@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from monty_ros.codecs.cameras import PRESETS
 from monty_ros.doctor.findings import Finding
+from monty_ros.nodes.visiting import visiting
 
 if TYPE_CHECKING:
     from monty_ros.nodes.visitor import Visitor
@@ -19,23 +20,21 @@ OPTIONAL = "taxels", "audio"
 
 def check_graph(
     robot: str | Path, camera: str | None, namespace: str, expected: bool
-) -> list[Finding]:
+) -> Iterator[Finding]:
     """Nothing, if no driver is publishing and none is `expected`."""
-    from monty_ros.nodes.visitor import visit
-
-    with visit(robot, camera, namespace) as visitor:
+    with visiting(robot, camera, namespace) as visitor:
         start = time.monotonic()
         while (seconds := time.monotonic() - start) < PATIENCE:
             troubles, offered = visitor.place(), visitor.offered()
             if not (expected or offered.keys() & visitor.arrivals or _presets(offered)):
                 if seconds > DISCOVERY:
-                    return []
+                    return
             elif visitor.placed >= troubles.keys() and all(
                 len(arrivals) >= ENOUGH for arrivals in visitor.arrivals.values()
             ):
                 break
-        topics = [_topic(*each, offered) for each in visitor.arrivals.items()]
-        return [*topics, *_placing(visitor, troubles)]
+        yield from (_topic(*each, offered) for each in visitor.arrivals.items())
+        yield from _placing(visitor, troubles)
 
 
 def _presets(offered: dict[str, list[str]]) -> list[str]:
@@ -58,6 +57,7 @@ def _topic(name: str, arrivals: list[float], offered: dict[str, list[str]]) -> F
         message = f"Nothing publishes {name}. For the camera that runs, use --camera {others[0]}."
     else:
         cure = "Start its driver, on this host and with this ROS_DOMAIN_ID, or remap its topic."
+        cure += " To check a serial arm, name its --port." * (leaf == "joint_states")
         message = f"Nothing publishes {name}. {cure}"
     return Finding("warning" if leaf in OPTIONAL else "fault", "topic", message)
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from monty_ros.bodies.recordings.frames import Frame, Recording
 from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.scoring import ALIGNED_DEGREES, Outcome, average
-from monty_ros.geometry import Array
+from monty_ros.geometry import Array, transform
+
+SAME_PLACE = 0.08  # metres between the middles of two objects, if one was taken for the other
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,7 @@ class Summary:
     median_latency_ms: float | None
     p95_latency_ms: float | None
     mean_cpu_ms: float | None  # of a Result
+    median_steps: float | None  # of a Result that names something
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,7 @@ class Evaluation:
     trials: Sequence[Trial]
     recordings: Mapping[str, Recording]  # by source
     faults: Sequence[str] = ()  # why the inputs are partial
+    absent_frames: int = 0  # that have labels, but are in no recording
 
     def outcomes(self) -> Iterator[tuple[Trial, Outcome]]:
         return ((trial, outcome) for trial in self.trials for outcome in trial.outcomes)
@@ -73,8 +77,17 @@ class Evaluation:
         """Why its figures may not mean what they seem to."""
         if not self.summary.labelled_frames:
             return ["There is no truth for these inputs, so only times are measured. Give --truth."]
-        names = {o.truth.name for _, o in self.outcomes() if o.truth and not o.truth.known}
-        return [f"Not in the memory, so not expected: {', '.join(sorted(names))}."] if names else []
+        labels = [o.truth for _, o in self.outcomes() if o.truth]
+        strangers = {label.name for label in labels if not label.known}
+        unseen = {label.name for label in labels} - {each.name for each in labels if each.expected}
+        doubts = {
+            "Not in the memory, so not expected": ", ".join(sorted(strangers)),
+            "Never half in view at the true pose, so not expected": ", ".join(
+                sorted(unseen - strangers)
+            ),
+            "Labelled frames that the inputs do not have": self.absent_frames,
+        }
+        return [f"{doubt}: {which}." for doubt, which in doubts.items() if which]
 
     @cached_property
     def summary(self) -> Summary:
@@ -105,6 +118,9 @@ class Evaluation:
             median_latency_ms=average(latencies, np.median),
             p95_latency_ms=average(latencies, lambda values: np.percentile(values, 95)),
             mean_cpu_ms=average([1000 * o.result.cpu_seconds for o in outcomes if o.result]),
+            median_steps=average(
+                [o.result.steps for o in outcomes if o.result and o.result.object], np.median
+            ),
         )
 
     def times_to_answer(self) -> dict[tuple[str, str], float]:
@@ -117,3 +133,32 @@ class Evaluation:
                 if verdict == "found":
                     times.setdefault(key, max(trial.stamp - since, 0) + trial.latency)
         return times
+
+    def confusions(self) -> Counter[tuple[str | None, str | None]]:
+        """How often each true name got each answer. None is nothing there, or no name given."""
+        counts: Counter[tuple[str | None, str | None]] = Counter()
+        middle = cache(self._middle)
+        for trial in self.trials:
+            left = [o.truth for o in trial.outcomes if o.truth and not o.result]
+            false = [o.result for o in trial.outcomes if o.verdict == "false" and o.result]
+            for result in false:
+                gaps = [
+                    math.dist(
+                        transform(label.pose, middle(label.name)),
+                        transform(result.pose, middle(result.object)),
+                    )
+                    if label.pose is not None and result.pose is not None
+                    else (0 if len(left) == len(false) == 1 else math.inf)
+                    for label in left
+                ]
+                near = min(gaps, default=math.inf) < SAME_PLACE
+                counts[left.pop(gaps.index(min(gaps))).name if near else None, result.object] += 1
+            counts.update((label.name, None) for label in left if label.expected or not label.known)
+            named = (o.truth for o in trial.outcomes if o.verdict in ("found", "misplaced"))
+            counts.update((label.name, label.name) for label in named if label)
+        return counts
+
+    def _middle(self, name: str | None) -> Array:
+        """In the object's own frame. A stranger's is taken to be its origin."""
+        points = self.memory[name].points["location"] if name and name in self.memory else ()
+        return np.mean(points, axis=0) if len(points) else np.zeros(3)

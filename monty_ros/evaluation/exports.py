@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from monty_ros.geometry import invert
 
 TOLERANCE = 0.02  # by which a share may fall
 POSE_TOLERANCE = 1.0  # millimetres by which the mean ADD-S may rise
+BOP_HEADER = "scene_id,im_id,obj_id,score,R,t,time"
 GATED = "labelled_frames", "objects", "found", "accuracy", "precision", "mean_adds_mm"
 
 
@@ -28,7 +29,7 @@ def as_json(evaluation: Evaluation) -> dict[str, Any]:
         }
         | {
             key: getattr(outcome.result, key, None)
-            for key in ("object", "confidence", "position", "orientation", "frame_id")
+            for key in ("object", "confidence", "position", "orientation", "frame_id", "track")
         }
         | {key: getattr(outcome.error, key, None) for key in ("adds_mm", "degrees")}
         for trial, outcome in evaluation.outcomes()
@@ -51,7 +52,7 @@ def as_bop_csv(evaluation: Evaluation) -> tuple[str, set[str]]:
     scenes = {
         s: int(name) if name.isdecimal() else n for n, (s, name) in enumerate(folders.items())
     }
-    lines, left_out = ["scene_id,im_id,obj_id,score,R,t,time"], set()
+    lines, left_out = [BOP_HEADER], set()
     for trial, (_, _, result, _) in evaluation.outcomes():
         if trial.frame is None or not (result and result.object) or result.pose is None:
             continue
@@ -67,10 +68,19 @@ def as_bop_csv(evaluation: Evaluation) -> tuple[str, set[str]]:
     return "\n".join(lines) + "\n", left_out
 
 
+def check_bop_csv(path: Path) -> None:
+    """Earlier results may be written over, but no other table, such as the truth."""
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(BOP_HEADER)) not in (b"", BOP_HEADER.encode()):
+                raise MontyError(f"{path} exists, and is not BOP's results. Choose another name.")
+
+
 def read_baseline(path: str | Path) -> dict[str, float | None]:
     earlier = read_json(Path(path))
     with reading(Path(path), "what `monty evaluate --json` prints"):
-        figures = {key: None if earlier[key] is None else float(earlier[key]) for key in GATED}
+        keys = [each.name for each in fields(Summary) if each.name in (*GATED, *earlier)]
+        figures = {key: None if earlier[key] is None else float(earlier[key]) for key in keys}
         if not figures["labelled_frames"]:
             raise MontyError("that run had no truth, so there is nothing to compare.")
         return figures

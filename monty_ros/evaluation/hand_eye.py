@@ -31,23 +31,24 @@ class HandEyeErrors:
     worst_mm: float
     median_degrees: float
     worst_degrees: float
+    worst_zero_degrees: float  # of any joint, once corrected
     residual_pixels: float  # the mean
 
 
 class Stand:
     """The twin with a board in it, and a stand-in for the person who moves the arm by hand."""
 
-    def __init__(self, robot: str, seed: int, poses: int = 15, board: Board | None = None) -> None:
+    def __init__(self, robot: str, seed: int, poses: int = 15) -> None:
         self.rng, self.poses, operator = np.random.default_rng(seed), poses, Operator()
         self.rig = rig = Rig.load(robot)
-        self.holder, board = board_link(rig), board or Board()
+        self.holder, self.zeros = board_link(rig), 0 * rig.home  # by which its joints read low
         self.env = Environment(seed=seed).add_AI(operator, (5, 5, 0), robot, resolution=RESOLUTION)
         self.body, self.told = operator.body, list[str]()
         # The board's middle, face up on the table, or face out along the hand's z axis.
         on_table = self.holder == rig.links[0].name
         where = (*rig.workspace.centre[:2], 0.001) if on_table else (0, 0, 0.02)
         self.middle = offset(where, (np.pi, 0, self.rng.uniform(-np.pi, np.pi)))
-        skin = _skin(board)
+        skin = _skin(Board())
         skin = skin._replace(triangles=transform(self.middle, skin.triangles).astype(np.float32))
         self.env.world.looks[self.body.body].append((self.body.links[self.holder], skin))
 
@@ -64,7 +65,7 @@ class Stand:
         readings = self.body.read()
         (joints,) = (each for each in readings if isinstance(each, JointReading))
         (frame,) = (each for each in readings if isinstance(each, CameraReading))
-        return joints.positions, frame
+        return self.rig.named(self.rig.ordered(joints.positions) - self.zeros), frame
 
     def _postures(self) -> Iterator[Array]:
         """At random, among those that face the board."""
@@ -78,10 +79,17 @@ class Stand:
         raise MontyError("This rig's camera cannot be brought to face the board.")
 
 
-def bench_hand_eye(
-    robot: str = "so101", trials: int = 10, seed: int = 0, progress: Progress = quietly
+def bench_mount(
+    robot: str = "so101",
+    trials: int = 10,
+    zero_error: float = 2,
+    seed: int = 0,
+    progress: Progress = quietly,
 ) -> HandEyeErrors:
-    """The calibrator is given a rig whose camera is about 10 mm and 5 degrees out of place."""
+    """The calibrator is given a rig whose camera is about 10 mm and 5 degrees out of place.
+
+    Each zero is `zero_error` degrees out, but for the first and the last, which no view can tell.
+    """
     rows = []
     for trial in progress(range(trials), "Calibrating"):
         stand = Stand(robot, 1000 * seed + trial)
@@ -93,13 +101,15 @@ def bench_hand_eye(
             rpy=tuple(stand.rng.normal(true.rpy, 0.05)),
         )
         rig = replace(stand.rig, camera=wrong)
+        stand.zeros[1:-1] = np.radians(zero_error) * stand.rng.choice([-1, 1], len(rig.joints))[2:]
         with stand.env:
             found = solve(rig, collect(rig, stand.sense, Board(), stand))
         errors = apart(offset(true.xyz, true.rpy), offset(found.xyz, found.rpy))
-        rows.append((found.views, *errors, found.residual_pixels))
-    views, mm, degrees, pixels = np.transpose(rows)
+        zero = np.abs(rig.ordered(found.zeros_degrees) - np.degrees(stand.zeros)).max()
+        rows.append((found.views, *errors, zero, found.residual_pixels))
+    views, mm, degrees, zeros, pixels = np.transpose(rows)
     figures = views.mean(), np.median(mm), mm.max(), np.median(degrees), degrees.max()
-    return HandEyeErrors(trials, *map(float, (*figures, pixels.mean())))
+    return HandEyeErrors(trials, *map(float, (*figures, zeros.max(), pixels.mean())))
 
 
 def _skin(board: Board, dots: int = 120) -> Skin:

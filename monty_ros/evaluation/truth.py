@@ -1,19 +1,18 @@
 """The truth of one input, frame by frame, from wherever it is kept."""
 
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from monty_ros.bodies.recordings.bags.bag import Bag
-from monty_ros.bodies.recordings.frames import Frame
+from monty_ros.bodies.recordings.frames import OPTICAL, Frame
 from monty_ros.codecs.clouds import decode_cloud
 from monty_ros.codecs.headers import SECOND, Header, Message
 from monty_ros.codecs.streams import CLOUD, SURFACES, TF, TRUTH
 from monty_ros.cortex.memory import Memory
-from monty_ros.evaluation.labels import Label, Labels
+from monty_ros.errors import MontyError
+from monty_ros.evaluation.labels import Frames, Label
 from monty_ros.evaluation.scoring import PoseError, pose_error
 from monty_ros.geometry import Array, invert, make_pose, transform
 from monty_ros.readings import CameraReading
@@ -25,15 +24,11 @@ STALE = SECOND // 2  # between a frame and the twin's truth
 
 
 class Truth:
-    """`labels` come first. With none, it takes what the twin recorded in the bag, if anything."""
+    """`frames` come first. With none, it takes what the twin recorded in the bag, if anything."""
 
-    def __init__(self, source: str, memory: Memory, labels: Labels | None, bag: Bag | None) -> None:
-        self._memory, self._bag = memory, bag
-        self._frames: dict[int | None, list[Label]] = {}
-        for (named, frame), each in (labels or {}).items():
-            if named is None or _is_source(named, source):
-                self._frames.setdefault(frame, []).extend(each)
-        self._twin = _topic(bag, TF, TRUTH) if labels is None else ""
+    def __init__(self, memory: Memory, frames: Frames | None, bag: Bag | None = None) -> None:
+        self._memory, self._bag, self._frames = memory, bag, frames or {}
+        self._twin = _topic(bag, TF, TRUTH) if frames is None else ""
         self._shapes: dict[str, Array] = {}
         if bag and self._twin:
             self._stamps = np.array([_stamp(message) for message in bag.messages(self._twin)])
@@ -48,8 +43,8 @@ class Truth:
         always = self._recorded(frame) if frame and self._twin else self._frames.get(None)
         if own is None and always is None:
             return None
-        labels = [*(own or ()), *(self._in_view(label, frame) for label in always or ())]
-        return [self._placed(label, frame) for label in labels]
+        labels = [self._placed(label, frame) for label in own or ()]
+        return labels + [self._in_view(self._placed(label, frame), frame) for label in always or ()]
 
     def measure(self, name: str, true: Array, reported: Array) -> PoseError:
         """A model that a robot taught itself has a frame of its own, so only its surface counts."""
@@ -67,16 +62,26 @@ class Truth:
     def _points(self, name: str) -> Array:
         if name in self._shapes:
             return self._shapes[name]
-        return self._memory[name].points["location"] if name in self._memory else np.empty((0, 3))
+        return self._memory[name].points["location"]
 
     def _placed(self, label: Label, frame: Frame | None) -> Label:
-        if frame and label.optical and label.pose is not None:
-            label = label._replace(pose=frame.eye @ label.pose, optical=False)
+        """In the frame that answers are given in."""
+        optical = label.optical
+        if frame and label.pose is not None:
+            if label.frame_id not in (None, frame.frame_id):
+                if not (optical := label.frame_id == OPTICAL):
+                    raise MontyError(
+                        f"{frame.source}: its answers are in {frame.frame_id!r}, but the truth of "
+                        f"{label.name!r} is in {label.frame_id!r}. Give it in that, or {OPTICAL!r}."
+                    )
+            if optical:
+                label = label._replace(pose=frame.eye @ label.pose, optical=False)
         return label._replace(known=label.name in self._memory)
 
     def _in_view(self, label: Label, frame: Frame | None) -> Label:
-        points = self._points(label.name)
-        if not frame or label.pose is None or label.visible is not None or not len(points):
+        if not (frame and label.known) or label.pose is None or label.visible is not None:
+            return label
+        if not len(points := self._points(label.name)):
             return label
         seen = transform(invert(frame.eye) @ label.pose, points)
         return label._replace(visible=visible_share(seen, frame.reading))
@@ -102,15 +107,10 @@ def visible_share(points: Array, frame: CameraReading) -> float:
     inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
     depth = frame.depth[row * inside, column * inside]
     seen = inside & (depth > 0) & (np.abs(depth - points[:, 2]) < SEEN)
-    cells = np.floor(rays * points[:, 2].mean() / CELL) @ (1, 1e6)
+    if not seen.any():
+        return 0.0
+    cells = (np.floor(rays * points[:, 2].mean() / CELL) @ (1, 2**16)).astype(np.int64)
     return len(np.unique(cells[seen])) / len(np.unique(cells))
-
-
-def _is_source(named: str, source: str) -> bool:
-    with suppress(OSError, ValueError):
-        path = Path(source).resolve()
-        return named == path.name or Path(named).resolve() == path
-    return False
 
 
 def _topic(bag: Bag | None, kind: str, name: str) -> str:

@@ -15,7 +15,7 @@ from monty_ros.cortex.vectors import as_matrix
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
 from monty_ros.motor.kinematics import Tree, forward, pack
-from monty_ros.motor.urdf import Joint, Link, offset, read_urdf
+from monty_ros.motor.urdf import Joint, Link, cover_box, offset, read_urdf
 
 Triple = tuple[float, float, float]
 MAX_BYTES = 100_000
@@ -29,6 +29,16 @@ class Mount:
     link: str = ""
     xyz: Triple = (0, 0, 0)
     rpy: Triple = (0, 0, 0)
+    size: Triple = (0, 0, 0)  # of a box just behind it, to keep clear of things like a link
+
+    def __post_init__(self) -> None:
+        if any(self.size) and min(self.size) <= 0:
+            raise MontyError(f"a size must be three lengths above zero, not {[*self.size]}.")
+
+    @property
+    def balls(self) -> Array:
+        balls = np.reshape([*cover_box(self.size)] if any(self.size) else [], (-1, 4))
+        return np.asarray(balls - (0, 0, self.size[2] / 2, 0))
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class CameraMount(Mount):
     min_range: float = 0.15
     field_of_view: float = 60.0  # degrees across
     resolution: tuple[int, int] = (320, 240)  # of the twin's frames
+    measured: bool = True  # or else a real arm does not go by it until hand-eye is calibrated
     fixed: bool = False  # with no URDF: it stays where it is, and is not moved by hand
 
 
@@ -93,6 +104,7 @@ class Servos:
     patience: float = 0.02  # seconds for a reply
     signs: dict[str, int] = field(default_factory=dict)
     offsets: dict[str, float] = field(default_factory=dict)
+    calibrated: bool = True  # or else the servos are as they were made, and mid-turn is zero
     full_turn: list[str] = field(default_factory=list)  # joints calibrated with no end stops
 
     def __post_init__(self) -> None:
@@ -116,6 +128,7 @@ class Rig:
     camera: CameraMount | None = None
     finger: FingerMount | None = None
     microphone: Mount | None = None
+    jaws: Mount | None = None  # that are there whenever the finger is not
     servos: Servos | None = None
 
     @classmethod
@@ -171,11 +184,12 @@ class Rig:
         """Those of the URDF, then one for each sensor, named like `:camera`."""
         links = read_urdf(Path(self.urdf or ""))
         mounts = {"camera": self.camera, "finger": self.finger, "microphone": self.microphone}
+        mounts["jaws"] = None if self.finger else self.jaws
         for sensor, mount in mounts.items():
             if mount:
                 _check_names([mount.link], [link.name for link in links], f"link for the {sensor}")
                 origin = offset(mount.xyz, mount.rpy)
-                links.append(Link(f":{sensor}", mount.link, origin, None, np.empty((0, 4))))
+                links.append(Link(f":{sensor}", mount.link, origin, None, mount.balls))
         return links
 
     @cached_property

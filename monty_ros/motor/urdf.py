@@ -80,7 +80,6 @@ def _joint(joint: Element) -> Joint | None:
 
 
 def _cover(collision: Element, folder: Path) -> Iterator[Array]:
-    """Cut a shape's box into cells that are nearly cubes, and put a ball around each."""
     (shape,) = collision.findall("geometry/*")
     pose, radius = _origin(collision), float(shape.get("radius", math.inf))
     if shape.tag == "sphere":
@@ -98,6 +97,16 @@ def _cover(collision: Element, folder: Path) -> Iterator[Array]:
         size = _triple(shape.attrib["size"])
     else:
         size = np.array([2 * radius, 2 * radius, float(shape.attrib["length"])])
+    for ball in cover_box(size, radius):
+        yield np.append(transform(pose, ball[:3]), ball[3])
+
+
+def cover_box(size: ArrayLike, radius: float = math.inf) -> Iterator[Array]:
+    """Cut a box into cells that are nearly cubes, and put a ball around each.
+
+    With a `radius`, only the cylinder about its z axis is covered.
+    """
+    size = np.asarray(size, float)
     side = max(size.min(), size.max() / BALLS_A_SIDE, BALL_SPACING)
     counts = np.maximum(np.round(size / side), 1).astype(int)
     cell = size / counts
@@ -105,7 +114,7 @@ def _cover(collision: Element, folder: Path) -> Iterator[Array]:
     for index in np.ndindex(*counts):
         centre = (np.add(index, 0.5) * cell) - size / 2
         if np.linalg.norm(np.maximum(abs(centre) - cell / 2, 0)[:2]) < radius:
-            yield np.append(transform(pose, centre), np.hypot(across, cell[2] / 2))
+            yield np.append(centre, np.hypot(across, cell[2] / 2))
 
 
 def _origin(element: Element) -> Array:

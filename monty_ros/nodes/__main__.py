@@ -1,5 +1,6 @@
 """`monty_node KIND [--ros-args ...]` runs one node."""
 
+import os
 import signal
 import sys
 import threading
@@ -40,21 +41,32 @@ def run(kind: str, ending: threading.Event) -> None:
     import rclpy
 
     from monty_ros.nodes import dds
+    from monty_ros.nodes.graph import LAUNCHER
 
     if kind not in KINDS:
         raise MontyError(f"Name a node: {', '.join(KINDS)}.")
     module, name = KINDS[kind].split(".")
+    launcher = int(os.environ.get(LAUNCHER) or os.getpid())
     dds.configure(takes_frames=kind in ("vision", "recorder"))
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     try:
         node = getattr(import_module(f"monty_ros.nodes.{module}"), name)()
         try:
-            while not ending.is_set():
+            while not ending.is_set() and _is_running(launcher):
                 node.turn()
         finally:
             node.close()
     finally:
         rclpy.shutdown()
+
+
+def _is_running(process: int) -> bool:
+    """If the launcher is killed outright, no orphan may go on moving the robot."""
+    try:
+        os.kill(process, 0)  # which sends nothing
+    except OSError:
+        return False
+    return True
 
 
 if __name__ == "__main__":

@@ -92,8 +92,8 @@ class BodyNode(Node):
         if not (joints := next((r for r in readings if isinstance(r, JointReading)), None)):
             return
         send, root = self.send, Header(self.now, self.rig.links[0].name)
-        touches = [reading for reading in readings if isinstance(reading, TouchReading)]
-        frames = {**frames, **{FINGER: invert(joints.pose) @ touch.pose for touch in touches}}
+        if touch := next((r for r in readings if isinstance(r, TouchReading)), None):
+            frames = {**frames, FINGER: invert(joints.pose) @ touch.pose}
         send["tf"]({"transforms": [*transforms, *encode_transforms(root, frames)]})
         for reading in readings:
             if isinstance(reading, TouchReading):

@@ -18,6 +18,8 @@ def configure(takes_frames: bool) -> None:
     """Discovery on this host, and buffers that hold whole frames."""
     profile = "fastdds.xml"
     local = os.environ.setdefault(RANGE, "LOCALHOST") == "LOCALHOST"
+    if local and os.environ.get("ROS_DISTRO") == "humble":  # which ignores the range
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     fast_dds = "fastrtps" in rclpy.get_rmw_implementation_identifier()
     if not fast_dds or os.environ.keys() & {OLD_PROFILE, PROFILE}:
         return

@@ -10,6 +10,7 @@ from std_msgs.msg import Empty, String
 
 from monty_ros.actions import TICK
 from monty_ros.bodies.hardware import saved
+from monty_ros.bodies.hardware.body import UNMEASURED
 from monty_ros.bodies.hardware.connect import connect
 from monty_ros.bodies.hardware.control import PERIOD
 from monty_ros.bodies.hardware.fingertip import Fingertip
@@ -49,6 +50,7 @@ class ArmNode(BodyNode):
                 note=self.log.warning,
             )
         )
+        self._unplaced = bool(self.rig.camera and not self.rig.camera.measured)
         self._lead = 0.0  # seconds from the drivers' clock to the node's
         self._statics = inputs.listen_to_tf(self, moving=False)
         if self.rig.camera:
@@ -58,6 +60,9 @@ class ArmNode(BodyNode):
     def close(self) -> None:
         self._open.close()
         super().close()
+
+    def troubles(self) -> list[str]:
+        return [*super().troubles(), UNMEASURED if self._unplaced else ""]
 
     def work(self) -> None:
         self.keep_in_session(self.body)
@@ -84,6 +89,9 @@ class ArmNode(BodyNode):
         """The pose of the root of the camera's own frames, which may have no other parent."""
         root, pose = self._statics.root(self._optical), self.rig.ordered(joints.positions)
         if root == self.rig.links[0].name:  # a fixed camera, which the user has placed
+            self._unplaced = False
+            return {}
+        if self._unplaced:  # and with no frame that can be placed, there is no goal
             return {}
         return {root: self.rig.pose(":camera", pose) @ self._statics.lookup(self._optical, root, 0)}
 

@@ -15,6 +15,8 @@ from monty_ros.motor.rig import Rig
 
 TWIN_FRAME = "twin"  # no real robot's, so that percepts of the twin never pass for real ones
 SENSORS = "camera", "finger", "microphone"
+NAME = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)  # of a namespace or a topic
+LAUNCHER = "_MONTY_LAUNCHER"  # a variable: the id of the process that the nodes end with
 
 # By name: the default, and the description.
 ARGUMENTS = {
@@ -29,6 +31,8 @@ ARGUMENTS = {
     "port": ("", "The arm's serial port. With none, a real arm is driven through ros2_control."),
     "finger_port": ("", "The fingertip's serial port."),
     "calibration": ("", "A LeRobot calibration's file or id. By default, the one that fits."),
+    "trajectory_topic": ("", "A ros2_control arm's, such as arm_controller/joint_trajectory."),
+    "cmd_vel_topic": ("", "A real base's, such as diff_drive_controller/cmd_vel."),
     "enable": ("false", "Let real motors move without waiting for monty/enable."),
     "bag": ("", "The recording for mode:=replay."),
     "topics": ("", "The bag's topics to use, with commas between, where several could be."),
@@ -43,9 +47,13 @@ ARGUMENTS = {
     "rviz": ("false", "Start RViz too."),
 }
 
+# Arguments that say where a real robot's controllers listen, and our own name for each.
+CONTROLLERS = {"trajectory_topic": "joint_trajectory", "cmd_vel_topic": "cmd_vel"}
+
 # Arguments that only some modes can use.
 MODES = {
     **dict.fromkeys(("camera", "port", "finger_port", "calibration"), ("hardware",)),
+    **dict.fromkeys(CONTROLLERS, ("hardware",)),
     **dict.fromkeys(("bag", "topics"), ("replay",)),
     "robot": ("sim", "hil", "hardware"),
 }
@@ -123,6 +131,8 @@ def plan(given: Mapping[str, str]) -> Graph:
         common += "-r", f"__ns:=/{namespace}"
     for topic in () if real else PRIVATE:
         common += "-r", f"{topic}:={'sim' if sim else mode}/{topic.lstrip('/')}"
+    for name, topic in CONTROLLERS.items():
+        common += ("-r", f"{topic}:={settings[name]}") if settings[name] else ()
     parameters: dict[str, object] = {
         name: str(Path(settings[name]).expanduser()) if name in FILES else settings[name]
         for name in ("robot", "camera", "job", "share", "split", "topics", *FILES)
@@ -158,6 +168,10 @@ def _kinds(settings: Mapping[str, str], fingertip: bool) -> list[str]:
     arm = rig if rig and rig.urdf else None
     if settings["port"] or (arm and mode == "hil"):
         Rig.load(robot).need_servos()
+    if (settings["trajectory_topic"] and not arm) or (
+        settings["cmd_vel_topic"] and not (arm and arm.base)
+    ):
+        raise MontyError("A controller's topic needs robot:=RIG, with that arm or base in it.")
     if settings["finger_port"] and not (rig and rig.finger):
         raise MontyError("finger_port needs an arm with a finger. Give its port, or its robot.")
     wanted = {
@@ -199,7 +213,12 @@ def _checked(given: Mapping[str, str]) -> dict[str, str]:
         raise MontyError(f"learning_modules is a number, not {settings['learning_modules']!r}.")
     if settings["params_file"] and not Path(settings["params_file"]).expanduser().is_file():
         raise MontyError(f"There is no params_file at {settings['params_file']}.")
-    if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", settings["namespace"], re.ASCII):
+    for name in CONTROLLERS:
+        if settings[name] and settings["port"]:
+            raise MontyError(f"{name} is for ros2_control, and port for our own driver. Give one.")
+        if not NAME.fullmatch(settings[name]) or settings[name].endswith("/"):
+            raise MontyError(f"{name} is like arm/{CONTROLLERS[name]}, not {settings[name]!r}.")
+    if not NAME.fullmatch(settings["namespace"]):
         raise MontyError(f"A namespace is like robot_1 or lab/arm, not {settings['namespace']!r}.")
     return settings
 
@@ -214,7 +233,7 @@ def _environment(discovery: str) -> dict[str, str]:
     if discovery not in ("localhost", "subnet"):
         raise MontyError(f"discovery is localhost or subnet, not {discovery!r}.")
     local = discovery == "localhost"
-    environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper()}
+    environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(), LAUNCHER: str(os.getpid())}
     # Humble ignores the range. Later releases obey its switch instead, if they find it set.
     if os.environ.get("ROS_DISTRO") == "humble" or "ROS_LOCALHOST_ONLY" in os.environ:
         environment["ROS_LOCALHOST_ONLY"] = str(int(local))

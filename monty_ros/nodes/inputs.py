@@ -68,6 +68,9 @@ def camera_topics(node: Node, colour: bool = True) -> cameras.Topics:
     if preset not in cameras.PRESETS:
         raise MontyError(f"A camera is one of {', '.join(cameras.PRESETS)}, not {preset!r}.")
     usual = cameras.PRESETS[preset]
+    if is_simulated(node):  # a real robot's file of parameters must not show its camera to the twin
+        own = cameras.PRESETS["default"]
+        return own if colour else own._replace(colour="")
     return cameras.Topics(
         node.parameter("colour_topic", usual.colour, "Empty for depth alone.") if colour else "",
         node.parameter("depth_topic", usual.depth, "Its camera_info lies beside it."),

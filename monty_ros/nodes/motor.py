@@ -118,8 +118,12 @@ class MotorNode(Node):
         return due and bool(felt or not self.finger)
 
     def _trip(self, message: Message) -> None:
-        """A driver has stopped by itself. That latches in every mode."""
-        if self.state.session:
+        """A driver has stopped by itself. That latches in every mode.
+
+        It also undoes an enable that has not taken effect, or letting go of the emergency-stop
+        button would start the arm.
+        """
+        if self.enabled:
             self.enabled, self._fault = False, message.data
             self._halt(message.data)
 

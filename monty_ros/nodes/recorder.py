@@ -26,7 +26,7 @@ TOPICS = {
     "microphone/audio": streams.AUDIO,
     "microphone/audio_info": streams.AUDIO_INFO,
     "monty/job": TEXT,
-    "monty/detections": DETECTIONS,
+    streams.FOUND: DETECTIONS,
     streams.TRUTH: streams.TF,
     streams.SURFACES: streams.CLOUD,
 }

@@ -114,5 +114,5 @@ class TwinNode(BodyNode):
             if self.rig.base:
                 place = {"child_frame_id": root, "pose": {"pose": encode_pose(joints.pose)}}
                 send["odom"](world.fields | place)
-            eye = {CAMERA: invert(joints.pose) @ frame.pose for frame in frames}
+            eye = {CAMERA: invert(joints.pose) @ frames[-1].pose} if frames else {}
             self.publish(readings, eye, encode_transforms(world, {root: joints.pose}))

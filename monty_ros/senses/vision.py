@@ -180,8 +180,13 @@ class VisionSensorModule:
         """The whole view, for a `Lattice`."""
         return self._frame(reading)[0].lattice()
 
+    def prepare(self, reading: CameraReading) -> CameraReading:
+        """For a subclass to filter each frame."""
+        return reading
+
     def _frame(self, reading: CameraReading) -> tuple[Frame, list[Array] | None]:
         reading.check()
+        reading = self.prepare(reading)
         depth, rgb, (fx, fy, cx, cy) = reading.depth, reading.rgb, reading.intrinsics
         if rgb is not None and np.percentile(rgb[::8, ::8], 99) < DARK:
             rgb = None  # the light is off: black is not the colour of things
@@ -195,6 +200,8 @@ class VisionSensorModule:
             return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
         depth = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32, copy=False)
+        # Depth that is registered to a finer colour camera has a grid of thin holes.
+        depth = np.where(depth > 0, depth, cv2.morphologyEx(depth, cv2.MORPH_CLOSE, _square(1)))
         points = thin(back_project(depth, reading.intrinsics))
         rise = find_supports(points)
         support, masks = rise < 1, None

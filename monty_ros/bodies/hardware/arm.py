@@ -11,6 +11,7 @@ from monty_ros.bodies.hardware.calibration import (
     RADIANS,
     RECALIBRATE,
     Calibration,
+    JointRange,
     find_calibrations,
     read_calibration,
 )
@@ -25,6 +26,10 @@ HEADROOM = 1.25  # of a servo's own speed limit over the rig's, so that it can c
 LEAST_VOLTAGE = 30  # at which a servo can answer: below it, the reply's bytes have slipped
 AGREE = 8  # ticks between two readings of a joint at rest
 TIMED_PROFILE, MULTI_TURN_PHASE = 0x04, 0x10  # bits of drive_mode and of phase
+UNCALIBRATED = (
+    "This rig takes the servos' own zeros (`calibrated: false`), so it has no use for a "
+    "calibration of its joints, and each servo's homing offset must be 0."
+)
 
 
 class ServoInfo(NamedTuple):
@@ -86,6 +91,12 @@ class SerialArm:
     def load_calibration(self, given: str | Path | None = None) -> "SerialArm":
         """Take the file that is given, or else whichever of LeRobot's the servos agree with."""
         infos, reasons = self.describe(), []
+        if not self.servos.calibrated:
+            held = {i.joint: JointRange(i.id, 0, 0, i.range_min, i.range_max) for i in infos}
+            if given or any(info.homing_offset for info in infos):
+                raise MontyError(UNCALIBRATED)
+            self.use(held, infos, "of the maker")
+            return self
         for path in find_calibrations(given):
             try:
                 self.use(read_calibration(path, self.rig), infos, str(path))
@@ -108,7 +119,7 @@ class SerialArm:
         self.calibration = calibration
         for name, joint in calibration.items():
             step = self.servos.signs.get(name, 1) * RADIANS
-            middle = (joint.range_min + joint.range_max) / 2
+            middle = (sum(joint[3:]) if self.servos.calibrated else TICKS - 1) / 2
             self._scales[name] = middle - self.servos.offsets.get(name, 0) / step, step
 
     def radians(self, name: str, tick: float) -> float:
@@ -195,6 +206,8 @@ class SerialArm:
 
     def store(self, calibration: Calibration) -> None:
         """Write offsets and ranges into the servos, to last. The torque must be off."""
+        if not self.servos.calibrated:
+            raise MontyError(UNCALIBRATED)
         if held := [
             name for name in calibration if self.bus.read(self.ids[name], "torque")["torque"]
         ]:

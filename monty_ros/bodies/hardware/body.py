@@ -15,6 +15,10 @@ from monty_ros.motor.rig import CameraMount, Rig
 from monty_ros.readings import CameraReading, JointReading, Reading, SoundReading
 
 FRAME_PATIENCE = 0.5  # seconds
+UNMEASURED = (
+    "The arm may not move, as where its camera sits is only the rig's guess. "
+    "Run `monty calibrate hand-eye`."
+)
 
 
 class Stopped(MontyError):
@@ -52,12 +56,19 @@ class Hardware:
         self.controller.enable()
         self.enabled, self._readings = True, None
 
+    def check_camera(self) -> None:
+        """A camera that is not where the rig says would show things as free space."""
+        if self.controller and self.rig.camera and not self.rig.camera.measured:
+            raise MontyError(UNMEASURED)
+
     def as_camera(self) -> "Hardware":
         """The same devices as a camera that cannot be moved, which is all that they are so far."""
         if not self.camera:
             raise MontyError("This rig senses only by moving, and real motors wait for --enable.")
         still = copy(self)
         still.rig = _fixed(self.rig)
+        if not (self.rig.camera and self.rig.camera.measured):  # so poses are in its own frame
+            still.controller = None
         return still
 
     def stop(self, why: str = "It was told to stop.") -> None:

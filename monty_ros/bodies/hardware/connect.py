@@ -31,6 +31,8 @@ def check_port(port: str | Path) -> None:
 def fitted(robot: str | Path, fingertip: bool) -> Rig:
     """A real rig as it was calibrated. With no fingertip there is nothing to touch or tap with."""
     rig = saved.rig(robot)
+    if rig.camera and saved.file(robot, "hand-eye").exists():
+        rig = replace(rig, camera=replace(rig.camera, measured=True))
     return rig if fingertip else replace(rig, finger=None, microphone=None)
 
 

@@ -15,7 +15,9 @@ from monty_ros.bodies.hardware.fingertip import TaxelCalibration
 from monty_ros.bodies.hardware.fingertip_frames import TAXELS
 from monty_ros.components.settings import data_directory
 from monty_ros.errors import MontyError
-from monty_ros.motor.rig import Rig
+from monty_ros.motor.rig import Rig, Triple
+
+FURTHEST_ZERO = 0.2  # radians by which hand-eye may move a joint's zero
 
 
 def file(robot: str | Path, what: str) -> Path:
@@ -23,25 +25,41 @@ def file(robot: str | Path, what: str) -> Path:
     return data_directory() / "calibration" / Path(robot).stem / f"{what}.json"
 
 
-def joints_file(robot: str | Path) -> Path:
-    """In LeRobot's format."""
-    return file(robot, "joints")
-
-
 def joints(robot: str | Path) -> Path | None:
-    return path if (path := joints_file(robot)).exists() else None
+    """In LeRobot's format."""
+    return path if (path := file(robot, "joints")).exists() else None
 
 
 def rig(robot: str | Path) -> Rig:
-    """The rig, with its camera where the hand-eye calibration found it, if there is one."""
+    """The rig, with the camera's mount and the joints' zeros that hand-eye found, if it has run."""
     loaded = Rig.load(robot)
     if not (loaded.camera and file(robot, "hand-eye").exists()):
         return loaded
     with _reading(robot, "hand-eye") as found:
-        if found["link"] != loaded.camera.link:
-            raise ValueError(f"the camera has moved from {found['link']} to {loaded.camera.link}")
+        if found["rig"] != _premises(loaded):
+            raise ValueError("it is for a rig with another camera mount, or other signs or offsets")
         (x, y, z), (roll, pitch, yaw) = (_numbers(found[key], 3).tolist() for key in ("xyz", "rpy"))
-        return replace(loaded, camera=replace(loaded.camera, xyz=(x, y, z), rpy=(roll, pitch, yaw)))
+        camera, servos = replace(loaded.camera, xyz=(x, y, z), rpy=(roll, pitch, yaw)), None
+        if loaded.servos:
+            zeros = _numbers([found["zeros"][name] for name in loaded.joints], len(loaded.joints))
+            if np.abs(zeros).max() > FURTHEST_ZERO:
+                raise ValueError(f"a zero is over {FURTHEST_ZERO} radians")
+            given = loaded.servos.offsets
+            offsets = {name: given.get(name, 0) + q for name, q in loaded.named(zeros).items()}
+            servos = replace(loaded.servos, offsets=given | offsets)
+        return replace(loaded, camera=camera, servos=servos)
+
+
+def zeros(robot: str | Path) -> dict[str, float]:
+    """Radians by joint, that hand-eye has added to the rig's `servos.offsets`."""
+    plain, fitted = Rig.load(robot), rig(robot)
+    before, after = (each.servos.offsets if each.servos else {} for each in (plain, fitted))
+    return {name: after.get(name, 0) - before.get(name, 0) for name in plain.joints}
+
+
+def save_hand_eye(robot: str | Path, xyz: Triple, rpy: Triple, zeros: dict[str, float]) -> Path:
+    content = {"xyz": xyz, "rpy": rpy, "zeros": zeros, "rig": _premises(Rig.load(robot))}
+    return save(robot, "hand-eye", content)
 
 
 def taxels(robot: str | Path) -> TaxelCalibration | None:
@@ -68,6 +86,14 @@ def save(robot: str | Path, what: str, content: dict[str, Any]) -> Path:
         then = time.strftime("%Y%m%d-%H%M%S", time.localtime(seconds))
         path.with_suffix(f".{then}-{nanoseconds:09}.json").write_bytes(path.read_bytes())
     return fresh.replace(path)
+
+
+def _premises(rig: Rig) -> dict[str, Any]:
+    """What hand-eye corrects. An edit to any of it must be neither overruled nor added to."""
+    assert rig.camera
+    signs, offsets = (rig.servos.signs, rig.servos.offsets) if rig.servos else ({}, {})
+    mount = [rig.camera.link, *rig.camera.xyz, *rig.camera.rpy]
+    return {"camera": mount, "signs": signs, "offsets": offsets}
 
 
 @contextmanager

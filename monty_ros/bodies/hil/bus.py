@@ -38,10 +38,10 @@ class VirtualBus:
         for name, id in settings.ids.items():
             servo, offset = SERVOS[settings.protocol](id), settings.offsets.get(name, 0)
             half = math.ceil((halves.get(name, 1.0) + abs(offset)) / RADIANS)
-            if name not in settings.full_turn and 2 * half < TICKS - 100:
+            if settings.calibrated and name not in settings.full_turn and 2 * half < TICKS - 100:
                 middle = TICKS // 2 + id * 7 % 40  # no real arm is set quite in the middle
                 servo["range_min"], servo["range_max"] = middle - half, middle + half
-            servo["homing_offset"] = id * 389 % 1200 - 600
+            servo["homing_offset"] = id * 389 % 1200 - 600 if settings.calibrated else 0
             turned = settings.signs.get(name, 1) * (rig.joints.get(name, offset) - offset) / RADIANS
             servo.move_by_hand(round((servo["range_min"] + servo["range_max"]) / 2 + turned))
             servos.append(servo)

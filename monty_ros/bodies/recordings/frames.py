@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from monty_ros.actions import Result
 from monty_ros.geometry import Array, invert, orientation_of
 from monty_ros.readings import CameraReading
+
+OPTICAL = "camera"  # the frame of answers that are wanted as the camera sees them
 
 
 class Frame(NamedTuple):
@@ -16,15 +20,18 @@ class Frame(NamedTuple):
     optical: bool = False  # answers are wanted in the camera's frame, and not in the reading's
 
     @property
+    def frame_id(self) -> str:
+        """The frame that answers are reported in."""
+        return OPTICAL if self.optical else self.reading.frame_id
+
+    @property
     def eye(self) -> Array:
         """The camera's pose in the frame that answers are reported in."""
-        pose = self.reading.pose
-        return invert(pose) @ pose if self.optical else pose
+        return np.eye(4) if self.optical else self.reading.pose
 
     def report(self, result: Result) -> Result:
         """A Result in the reading's fixed frame, as the user is to get it."""
-        frame_id = "camera" if self.optical else self.reading.frame_id
-        result = replace(result, source=self.source, frame=self.number, frame_id=frame_id)
+        result = replace(result, source=self.source, frame=self.number, frame_id=self.frame_id)
         if not self.optical or result.pose is None:
             return result
         pose = invert(self.reading.pose) @ result.pose

@@ -36,6 +36,7 @@ class Playback:
                 raise MontyError("a later release recorded it. Upgrade monty_ros.")
             self.learning_modules: int = run["learning_modules"]
             self.objects: list[str] = [*run["objects"]]  # in its memory at the start
+            self.model: str | None = run["model"]  # that memory's file
             self.snapshot = tuple(run["snapshot"] or ())  # of that memory: its id and time
             self.rig = Rig.load(robot) if robot else ticks.restore_rig(run["rig"])
             self.sightings = {name: Sighting(*seen) for name, seen in run["sightings"].items()}

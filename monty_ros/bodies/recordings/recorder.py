@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from monty_ros import store
-from monty_ros.actions import Action
-from monty_ros.agenda import Agenda, Job
+from monty_ros.actions import Action, Result
+from monty_ros.agenda import Job
 from monty_ros.ai import AI, Body
 from monty_ros.bodies.recordings import ticks
-from monty_ros.bodies.recordings.bags.types import TEXT
+from monty_ros.bodies.recordings.bags.types import DETECTIONS, TEXT
 from monty_ros.bodies.recordings.bags.writer import BagWriter
 from monty_ros.codecs.clouds import encode_cloud
+from monty_ros.codecs.detections import Detections
 from monty_ros.codecs.headers import SECOND, Fields, Header
-from monty_ros.codecs.streams import CLOUD, RUN, SURFACES, TF, TICKS, TRUTH, encode_reading
+from monty_ros.codecs.streams import CLOUD, FOUND, RUN, SURFACES, TF, TICKS, TRUTH, encode_reading
 from monty_ros.codecs.transforms import encode_transforms
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
@@ -33,9 +34,9 @@ SURFACE_POINTS = 14_000
 
 class Recorder:
     def __init__(
-        self, body: Body, agenda: Agenda, bag: BagWriter, run: Fields, env: "Environment | None"
+        self, body: Body, ai: AI, bag: BagWriter, run: Fields, env: "Environment | None"
     ) -> None:
-        self._body, self._agenda, self._bag, self._run, self._env = body, agenda, bag, run, env
+        self._body, self._ai, self._bag, self._run, self._env = body, ai, bag, run, env
         self._job: Job | None = None
         self._now, self._surfaces = 0, set[str]()
         self._tick: Fields = {"readings": []}
@@ -49,7 +50,7 @@ class Recorder:
 
     def read(self) -> Sequence[Reading]:
         readings, self._tick["readings"] = self._body.read(), []
-        if (job := next(iter(self._agenda.jobs), None)) is not self._job:
+        if (job := next(iter(self._ai.agenda.jobs), None)) is not self._job:
             self._job, self._tick["job"] = job, str(job or "")
         self._now = max([self._now, *(round(reading.stamp * SECOND) for reading in readings)])
         for reading in readings:
@@ -66,7 +67,14 @@ class Recorder:
             self._write_json(RUN, self._run)
         self._write_json(TICKS, self._tick | {"movements": ticks.movements(actions)})
         self._tick = {"readings": []}
+        self._write_results([action for action in actions if isinstance(action, Result)])
         self._body.perform(actions)
+
+    def _write_results(self, results: list[Result]) -> None:
+        """For other programs to show. A replay works them out again."""
+        if frame_id := next((result.frame_id for result in results if result.position), None):
+            (found := Detections(self._ai.memory)).replace(results)
+            self._bag.write(FOUND, DETECTIONS, self._now, found.array(Header(self._now, frame_id)))
 
     def _write_json(self, topic: str, value: Fields) -> None:
         self._bag.write(topic, TEXT, self._now, {"data": json.dumps(value, default=ticks.to_json)})
@@ -105,10 +113,11 @@ def record_run(
         "learning_modules": ai.num_learning_modules,
         "objects": [*ai.memory],
         "sightings": dict(ai.memory.sightings),
+        "model": file and str(file.absolute()),
         "snapshot": max(((s.id, s.time) for s in snapshots), default=None),
     }
     with BagWriter(path) as bag:
-        ai.attach(Recorder(body, ai.agenda, bag, run, env))
+        ai.attach(Recorder(body, ai, bag, run, env))
         try:
             yield
         finally:

@@ -58,7 +58,7 @@ class Robot:
             bullet.setCollisionFilterGroupMask(self.body, link, 0, 0)
         self.finger = self.links[rig.finger.link] if rig.finger else None
         moved = self._shape.balls["link"][self._shape.balls["part"] != FIXED]
-        self._lifted = {self.links[rig.links[link].name] for link in moved}
+        self._lifted = {self.links.get(rig.links[link].name) for link in moved}
         self._tip = rig.finger and Fingertip(rig.finger, realism, rng)
         self._microphone = rig.microphone and Microphone(int(rng.integers(2**32)))
         self._looking, self._effort = False, 0.0

@@ -2,16 +2,15 @@
 
 import re
 import weakref
-from array import array
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
 import yaml
 
 from monty_ros.bodies.recordings.bags import types
+from monty_ros.bodies.recordings.bags.index import Index
 from monty_ros.bodies.recordings.bags.storage import CUT, Storage, Topic, open_storage
 from monty_ros.bodies.recordings.files import read_bytes, reading
 from monty_ros.bodies.recordings.inputs import BAG_METADATA, Kind, bag_files, kind_of
@@ -56,7 +55,7 @@ class Bag:
         return sorted(name for name in self._rows if self.types[name] in kinds)
 
     def read(self, topic: str, number: int) -> Message:
-        _, kind, file, chunk, start, size = self._rows[topic][number].tolist()
+        _, file, chunk, start, size, kind = self._rows[topic][number].tolist()
         with reading(self._paths[file], "a bag"):
             data = self._storage(file).fetch((chunk, start, size))
         return types.deserialize(self._topics[kind], data)
@@ -66,63 +65,54 @@ class Bag:
 
     def _list(self, folder: Path) -> tuple[list[Path], int]:
         """Its files, and how many messages metadata.yaml says they hold."""
-        present = {path.name: path for path in sorted(bag_files(folder), key=_numerically)}
-        # A recorder that died while compressing a file leaves it both ways.
-        usable = [
-            p for name, p in present.items() if name == p.stem + ".zstd" and p.stem in present
-        ]
-        usable = [path for path in present.values() if path not in usable]
+        # A file may be there both compressed and not, if a recorder or a player was cut off.
+        present: dict[str, Path] = {}
+        for path in sorted(bag_files(folder), key=_numerically):
+            present.setdefault(path.name.removesuffix(".zstd"), path)
         if not (folder / BAG_METADATA).exists():
-            if (
-                len(stems := {re.sub(r"(_\d+)?\.\w+(\.zstd|\.active)?$", "", n) for n in present})
-                > 1
-            ):
-                if not all(re.search(r"_\d+\.bag", name) for name in present):  # ROS 1 adds dates
-                    raise MontyError(f"{folder}: it holds {len(stems)} bags. Name one of them.")
-            elif ".bag" not in usable[0].suffixes:
-                self.faults.append(
-                    f"it has no {BAG_METADATA}, so its recording may not have ended."
-                )
-            return usable, 0
+            ros1 = all(re.search(r"_\d+\.bag", name) for name in present)  # which adds dates
+            if len(series := {*map(_series, present)}) > 1 and not ros1:
+                raise MontyError(f"{folder}: it holds {len(series)} bags. Name one of them.")
+            if not any(".bag" in path.suffixes for path in present.values()):
+                self.faults.append(f"it has no {BAG_METADATA}, so it may not have been closed.")
+            return [*present.values()], 0
         try:
-            about = yaml.safe_load(read_bytes(folder / BAG_METADATA, MAX_METADATA))
-            about = about["rosbag2_bagfile_information"]
-            names, promised = [Path(p).name for p in about["relative_file_paths"]], 0
-            for entry in about["topics_with_message_count"] or ():
-                self.types[str(entry["topic_metadata"]["name"])] = str(
-                    entry["topic_metadata"]["type"]
-                )
-                promised += int(entry["message_count"])
+            names, promised = self._read_metadata(folder / BAG_METADATA)
         except (MontyError, yaml.YAMLError, TypeError, KeyError, ValueError, RecursionError):
             self.faults.append(f"its {BAG_METADATA} is damaged.")
-            return usable, 0
-        paths = []
-        for name in dict.fromkeys(names):
-            spellings = name, f"{name}.db3", f"{name}.zstd", name.removesuffix(".zstd")
-            if found := [present[each] for each in spellings if each in present]:
-                paths.append(found[0])
-            else:
-                self.faults.append(f"its file {name!r} is missing.")
-        return paths or usable, promised
+            return [*present.values()], 0
+        # The first version leaves out the suffix.
+        names = [*dict.fromkeys(f"{n}.db3" if f"{n}.db3" in present else n for n in names)]
+        self.faults += (f"its file {name!r} is missing." for name in names if name not in present)
+        series = {_series(name) for name in names if name in present} or {*map(_series, present)}
+        unlisted = [name for name in present if name not in names and _series(name) in series]
+        self.faults += (f"its {BAG_METADATA} does not list {name!r}." for name in unlisted)
+        return [present[name] for name in (*names, *unlisted) if name in present], promised
+
+    def _read_metadata(self, path: Path) -> tuple[list[str], int]:
+        about = yaml.safe_load(read_bytes(path, MAX_METADATA))["rosbag2_bagfile_information"]
+        promised = 0
+        for entry in about["topics_with_message_count"] or ():
+            topic = entry["topic_metadata"]
+            self.types[str(topic["name"])] = str(topic["type"])
+            promised += int(entry["message_count"])
+        return [Path(p).name.removesuffix(".zstd") for p in about["relative_file_paths"]], promised
 
     def _scan(self) -> dict[str, Array]:
-        rows: dict[str, array[int]] = {}
+        indices: dict[str, Index] = defaultdict(Index)
         refusals = [MontyError(f"{self.source}: it has no .mcap, .db3 or .bag file.")]
         for file, path in enumerate(self._paths):
             try:
-                self._scan_file(file, rows)
+                self._scan_file(file, indices)
             except MontyError as error:
                 refusals.append(MontyError(f"{path}: {error}"))
                 self.faults.append(f"{path.name!r}: {error}")
+        tables = {name: index.close() for name, index in indices.items()}
         if len(refusals) > len(self._paths):
             raise refusals[-1]
-        tables = {name: np.frombuffer(each, np.int64).reshape(-1, 6) for name, each in rows.items()}
-        for table in tables.values():
-            if (np.diff(table[:, 0]) < 0).any():
-                table[:] = table[np.argsort(table[:, 0], kind="stable")]
         return tables
 
-    def _scan_file(self, file: int, rows: dict[str, "array[int]"]) -> None:
+    def _scan_file(self, file: int, indices: dict[str, Index]) -> None:
         storage = None
         try:
             for topic, time, place in (storage := self._storage(file)).scan():
@@ -132,7 +122,7 @@ class Bag:
                 self.counts[topic.name] += 1
                 if topic.type in types.USED and topic.encoding in ("cdr", "ros1"):
                     kind = self._kinds.setdefault(topic, len(self._kinds))
-                    rows.setdefault(topic.name, array("q")).extend((time, kind, file, *place))
+                    indices[topic.name].add(time, file, place, kind)
         except MontyError:
             raise
         except OSError as error:
@@ -146,7 +136,7 @@ class Bag:
         assert storage
         if len(self.types) > MAX_TOPICS:
             raise MontyError(f"it has over {MAX_TOPICS} topics.")
-        self.faults += (f"{self._paths[file].name!r}: {why}." for why in {*storage.faults})
+        self.faults += (f"{self._paths[file].name!r}: {why}." for why in sorted(storage.faults))
 
     def _storage(self, file: int) -> Storage:
         if file not in self._open:
@@ -162,7 +152,12 @@ def _damaged(storage: Storage | None, error: Exception) -> None:
     if not (storage and storage.topics):
         raise MontyError(f"it is cut off, damaged or not a bag ({error}). {CURE}") from error
     if CUT not in storage.faults:
-        storage.faults.append("it is cut short or damaged")
+        storage.faults.add("it is cut short or damaged")
+
+
+def _series(name: str) -> str:
+    """What the files of one split bag have in common."""
+    return re.sub(r"(_\d+)?\.\w+(\.active)?$", "", name)
 
 
 def _numerically(path: Path) -> list[str | int]:

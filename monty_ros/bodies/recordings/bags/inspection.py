@@ -48,7 +48,7 @@ def inspect(bag: str | Path, topics: Sequence[str] = ()) -> Inspection:
             uses[survey.audio_info()] = "format of sound"
             lacks += [f"it has no AudioInfo for {topic}."] * (not survey.audio_info())
     if "depth, if chosen" not in uses.values() and "colour, if chosen" not in uses.values():
-        lacks += filter(None, [survey.lacks()])
+        lacks += filter(None, [survey.lacks(), survey.lost_colour()])
     summaries = {
         name: TopicSummary(kind, opened.counts[name], uses.get(name))
         for name, kind in sorted(opened.types.items())

@@ -30,6 +30,7 @@ from monty_ros.readings import CameraReading, JointReading, Reading
 LATE = 2 * SECOND  # by which a message may be received before or after those of the same stamp
 MAX_SLOP = 0.2  # seconds between the colour and the depth of a slow camera
 TREE_SAMPLES = 500  # messages of TF at the start, and again throughout, that show its tree
+PERIOD_SAMPLES = 1000  # images that show a camera's rate
 
 T = TypeVar("T")
 log = logging.getLogger("monty_ros")
@@ -153,6 +154,8 @@ class Player:
         bag, survey = self.bag, self.survey
         if lack := survey.lacks():
             raise MontyError(f"{bag.source}: {lack}")
+        if why := survey.lost_colour():
+            log.warning("%r: %s", bag.source, why)
         times = bag.times(survey.depth)
         if not 0 <= start <= (last := (times[-1] - bag.start) / SECOND):
             raise MontyError(f"{bag.source}: --start is from 0 to {last:.1f} s, not {start}.")
@@ -173,7 +176,7 @@ class Player:
         others = {"touch": self._feel, "sound": self._hear, "joints": lambda: _joints}
         for role, decoder in others.items():
             if (topic := survey.topic(role)) and (role != "sound" or survey.audio_info()):
-                streams.append(self._decoded(topic, range(self.bag.counts[topic]), decoder()))
+                streams.append(self._decoded(topic, decoder()))
         if not streams:
             raise MontyError(f"{self.bag.source}: {survey.lacks()} Nor has it any other sensor.")
         return (reading for _, reading in heapq.merge(*streams, key=lambda each: each[0]))
@@ -184,11 +187,11 @@ class Player:
             yield Frame(self.bag.source, number, reading)
 
     def _decoded(
-        self, topic: str, numbers: range, decode: Callable[[Message, int], Reading]
+        self, topic: str, decode: Callable[[Message, int], Reading]
     ) -> Iterator[tuple[int, Reading]]:
         times = self.bag.times(topic)
         whole = self._whole(
-            topic, numbers, lambda n: decode(self.bag.read(topic, n), int(times[n]))
+            topic, range(len(times)), lambda n: decode(self.bag.read(topic, n), int(times[n]))
         )
         return ((times[number], reading) for number, reading in whole)
 
@@ -245,5 +248,5 @@ def _header(topic: str, image: Message) -> Header:
 
 
 def _period(bag: Bag, topic: str) -> float:
-    gaps = np.diff(bag.times(topic)) if topic else []
+    gaps = np.diff(bag.times(topic)[:PERIOD_SAMPLES]) if topic else []
     return float(np.median(gaps)) / SECOND if len(gaps) else 0.0

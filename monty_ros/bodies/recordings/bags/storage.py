@@ -48,7 +48,7 @@ class Storage:
     def __init__(self, path: Path, held: ExitStack) -> None:
         self.path, self.held = path, held
         self.topics: dict[int, Topic] = {}
-        self.faults: list[str] = []
+        self.faults: set[str] = set()
 
     def scan(self) -> Iterator[tuple[Topic, int, Place]]:
         """With the time of each, in nanoseconds. It may raise anything at a damaged record."""
@@ -109,7 +109,7 @@ class Mcap(Chunked):
                 return
             stream.seek(min(start + size, end))
         if stream is self.file:
-            self.faults.append(CUT)
+            self.faults.add(CUT)
 
     def _chunk(self, at: int, whole: bool) -> Iterator[tuple[Topic, int, Place]]:
         """A damaged chunk is passed over. Of one that is cut short, what is there is kept."""
@@ -122,7 +122,7 @@ class Mcap(Chunked):
         except MontyError:
             raise
         except Exception:
-            self.faults.append("a chunk of it is damaged" if whole else CUT)
+            self.faults.add("a chunk of it is damaged" if whole else CUT)
 
     def _chunk_header(self, at: int) -> tuple[str, int, int, int]:
         self.file.seek(at)
@@ -145,7 +145,7 @@ class Ros1(Chunked):
             raise MontyError("it is encrypted. Run `rosbag decrypt` on it.")
         self._chunks_left = header.get_uint32("chunk_count")
         if not 0 < header.get_uint64("index_pos") <= self.size:
-            self.faults.append(CUT)
+            self.faults.add(CUT)
         self.file.seek(read_uint32(self.file), os.SEEK_CUR)
         yield from self._records(self.file, self.size, 0)
 
@@ -193,7 +193,7 @@ class Sqlite(Storage):
         page, size, access = 2**16 if page < 512 else page, path.stat().st_size, "immutable=1"
         logs = [log for end in ("-wal", "-journal") if (log := Path(f"{path}{end}")).is_file()]
         if size % page or size < page * pages:
-            self.faults.append(CUT)
+            self.faults.add(CUT)
         if size % page or any(log.stat().st_size for log in logs):
             # SQLite would fill half a page with zeros, and recovers from a log only by writing.
             folder, access = _scratch(held), "mode=rw"

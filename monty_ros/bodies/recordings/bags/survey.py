@@ -76,7 +76,8 @@ class Survey:
 
         def rank(topic: str) -> tuple[object, ...]:
             aligned = self.colours[topic].frame_id == frame_id
-            return aligned, _nearness(topic, self.depth), "rect" in _words(topic)
+            words = _words(topic)
+            return aligned, _nearness(topic, self.depth), "rect" in words, "raw" not in words
 
         return self._choose("colour", rank)
 
@@ -117,6 +118,13 @@ class Survey:
             if not self.info(topic):
                 return f"it has no sensor_msgs/CameraInfo for {topic}. Record {info_topic(topic)}."
         return ""
+
+    def lost_colour(self) -> str:
+        """Why its depth comes with no colour, if it has images that might have been that."""
+        unread = [topic for topic in self.refused if not _words(topic) & {"depth", *NOT_DEPTH}]
+        if self.colours or not (self.depths and unread):
+            return ""
+        return f"depth alone is used, as {unread[0]} cannot be: {self.refused[unread[0]]}"
 
     def first(self, topic: str) -> Message | None:
         for number in range(min(TRIES, len(self.bag.times(topic)))):

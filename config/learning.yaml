@@ -1,0 +1,2 @@
+use: evidence
+count: 1  # learning modules, which share out the patches and vote

@@ -1,0 +1,2 @@
+# The default: quiet, with a record of what went wrong.
+log: {level: warning, folder: logs}

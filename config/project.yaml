@@ -1,0 +1,1 @@
+providers: []  # import paths of Provider classes, such as providers:Lab
