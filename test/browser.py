@@ -1,4 +1,4 @@
-"""A real browser for the tests of pages: `from browser import browser, page  # noqa: F401`."""
+"""A real browser for the tests of pages. conftest.py offers its fixtures to every test."""
 
 import os
 import shutil

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from browser import browser, page  # noqa: F401
 
 from monty_ros.components import settings
 
