@@ -82,6 +82,11 @@ class AI(Mind):
     def status(self) -> str:
         return f"{self.agenda.describe(self._wired and self._wired[1])} | {self.keeper.state}"
 
+    @property
+    def stopping(self) -> bool:
+        """Has `run` been asked to return?"""
+        return self._stopped
+
     def add_agents(self: Self, *agents: Agent) -> Self:
         if others := [agent for agent in agents if not isinstance(agent, Agent)]:
             raise MontyError(f"An agent is such as EyeAgent(), not {others[0]!r}.")
@@ -148,7 +153,9 @@ class AI(Mind):
         """One tick's actions, for a caller who reads and performs for itself."""
         readings = _listed(readings)
         if self.body is None:
-            return [*self._announce(self.glance(observe(self.agents, readings)))]
+            results = self._announce(self.glance(observe(self.agents, readings)))
+            self.publisher.publish(readings, results, self.memory)
+            return [*results]
         motor, jobs = self._ready()
         actions = motor.step(readings)
         readings = [motor.remove_self(r) if isinstance(r, CameraReading) else r for r in readings]
@@ -156,7 +163,11 @@ class AI(Mind):
         jobs.pilot.now += TICK
         result = self.agenda.step(jobs)
         self.keeper.poll(self.memory)
-        return [*actions, *self._announce([result] if result else [])]
+        results, pilot = self._announce([result] if result else []), jobs.pilot
+        self.publisher.publish(
+            readings, results, self.memory, pilot.sensed, motor.goal, pilot.observation.contacts
+        )
+        return [*actions, *results]
 
     def start(self: Self, job: str) -> Self:
         """Begin a job in place of the present one: explore, identify, learn NAME or find NAME."""
@@ -196,6 +207,7 @@ class AI(Mind):
                     self.tick()
             finally:
                 console.end()
+                self._stopped = False
         if console.signal and (given or seconds):
             signal.raise_signal(console.signal)
         return given.result if given else None

@@ -17,6 +17,7 @@ from monty_ros.cortex.voting import learning_modules
 from monty_ros.errors import MontyError
 from monty_ros.geometry import orientation_of
 from monty_ros.learner import teach
+from monty_ros.moments import Publisher
 from monty_ros.observation import Observation, View
 
 MAX_MODULES = 1000
@@ -37,12 +38,14 @@ class Mind:
             )
         self.num_learning_modules = int(num_learning_modules)
         self.learning_module, self.memory = learning_module, Memory()
+        self.publisher = Publisher()
         self._trackers: dict[Hashable, Tracker] = {}
         self._track_numbers = count(1)
 
     def attend(self) -> LearningModule:
         """Fresh learning modules for one object."""
-        return self.learning_module(self.memory.index, self.num_learning_modules)
+        module = self.learning_module(self.memory.index, self.num_learning_modules)
+        return self.publisher.follow(module)
 
     def recognize(self, percepts: Percepts, frame_id: str = "world") -> Result:
         """Read one object's percepts in order, until sure."""

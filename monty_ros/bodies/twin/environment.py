@@ -1,5 +1,6 @@
 """The twin as users meet it: a room, with objects and AIs in it."""
 
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -55,6 +56,8 @@ class Environment:
         self.world = World()
         self.room = build_room(self.world, self.size)
         self.objects: dict[str, Thing] = {}  # the truth: never for an AI to read
+        self.ais: list[Any] = []
+        self.on_AI: Callable[[Any], object] = lambda ai: None  # called when one is added
         if ai is not None:
             self.add_AI(ai)
 
@@ -76,10 +79,15 @@ class Environment:
             optics = {"resolution": mount.resolution, "field_of_view": mount.field_of_view} | optics
         spot = self._spot(facing_middle if xyz is None else xyz)
         camera = Camera(self.world, self.realism, self.rng.spawn(1)[0], **optics)
+        body: Robot | Handheld
         if rig.urdf:
-            ai.attach(Robot(rig, camera, spot, self.room, self.objects))
+            body = Robot(rig, camera, spot, self.room, self.objects)
         else:
-            ai.attach(Handheld(rig, camera, spot))
+            body = Handheld(rig, camera, spot)
+        body.environment = self
+        ai.attach(body)
+        self.ais.append(ai)
+        self.on_AI(ai)
         return self
 
     def add_object(

@@ -12,6 +12,8 @@ HEIGHT = 0.4  # metres above where it is put, at the start
 
 
 class Handheld:
+    environment: object = None  # that it is in: for insights, and never for an AI to read
+
     def __init__(self, rig: Rig, camera: Camera, xyz: Array) -> None:
         x, y, z = xyz
         self.rig, self.camera = rig, camera

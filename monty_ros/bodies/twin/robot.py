@@ -38,6 +38,8 @@ class Press(NamedTuple):
 
 
 class Robot:
+    environment: object = None  # that it is in: for insights, and never for an AI to read
+
     def __init__(
         self, rig: Rig, camera: Camera, xyz: Array, room: int, things: dict[str, Thing]
     ) -> None:
