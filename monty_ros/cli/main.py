@@ -6,7 +6,17 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from monty_ros.cli import bench, bench_rgbd, devices, launch, learn, memory, recordings, robot
+from monty_ros.cli import (
+    bench,
+    bench_lifelong,
+    bench_rgbd,
+    devices,
+    launch,
+    learn,
+    memory,
+    recordings,
+    robot,
+)
 from monty_ros.cli.interrupts import interruptible
 from monty_ros.cli.options import Inputs, Json, Model, Seed, Units
 from monty_ros.cli.output import answer, note, say, say_result, say_table, working
@@ -24,6 +34,7 @@ for commands in (learn, robot, devices, recordings):
     app.add_typer(commands.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(bench.app, name="bench")
+bench.app.add_typer(bench_lifelong.app)
 bench.app.add_typer(bench_rgbd.app)
 app.command()(launch.launch)
 bench.app.command("ros")(launch.bench_ros)
