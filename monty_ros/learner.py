@@ -1,7 +1,7 @@
 """How what is sensed enters the memory, with a teacher or without. In doubt, nothing changes."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -42,7 +42,12 @@ def teach(memory: Memory, name: str, percepts: Percepts) -> None:
     memory.lessons.append(f"learn {name}")
 
 
-def learn_in_place(memory: Memory, name: str, study: Sequence[Percepts]) -> Array:
+def learn_in_place(
+    memory: Memory,
+    name: str,
+    study: Sequence[Percepts],
+    lay: Callable[[ObjectModel, ObjectModel], Fit] = register,
+) -> Array:
     """From percepts in the fixed frame, of a thing that lay still. Returns its pose there.
 
     A new model has the fixed frame's axes, centred under it. A known one is extended, in any pose.
@@ -51,7 +56,7 @@ def learn_in_place(memory: Memory, name: str, study: Sequence[Percepts]) -> Arra
     known = memory.get(name, ObjectModel())
     if len(known.points):
         new, place = _in_place(name, percepts, ObjectModel())
-        fit = register(known, new)
+        fit = lay(known, new)
         if fit.conflict > TAUGHT_CONFLICT:
             raise Misfit(
                 f"This does not fit what is known as {name!r}, which stays as it was. Give it "

@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
     @property
     def runner_up(self) -> str | None:
         """The object that the answer would otherwise have been, if the Result says."""
-        return next(iter(self.result.candidates), None) if self.result else None
+        return self.result.runner_up if self.result else None
 
 
 @dataclass(frozen=True)

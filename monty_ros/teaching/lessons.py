@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ from monty_ros import store
 from monty_ros.bodies.recordings.inputs import RECORDINGS, Input, name_inputs
 from monty_ros.bodies.recordings.recording import open_recording
 from monty_ros.cortex.memory import Memory
+from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.cortex.percepts import Percepts
+from monty_ros.cortex.registration import Fit, register
 from monty_ros.errors import MontyError
 from monty_ros.files import default_memory
 from monty_ros.geometry import Array, invert
@@ -21,6 +24,10 @@ from monty_ros.teaching.choosing import Choice
 from monty_ros.teaching.studies import Study, study
 
 log = logging.getLogger(__name__)
+
+# A camera errs alike in every view of one recording, so a model's own scatter does not show it.
+BIAS = 0.002, 0.0, 0.08, 0.2  # deviations of height (metres), normal, tint and lightness
+BLEMISHES = 0.08  # the share of a recorded surface that may be glints, shadows and fattened edges
 
 
 def learn(
@@ -69,9 +76,17 @@ def learn(
 def learn_study(memory: Memory, name: str, studied: Study) -> Array:
     """Start or extend a model. Returns its pose in the optical frame of the chosen picture."""
     try:
-        return invert(studied.camera) @ learn_in_place(memory, name, studied.views)
+        return invert(studied.camera) @ learn_in_place(memory, name, studied.views, _lay)
     except MontyError as error:
         raise MontyError(f"{studied.source}: {error}") from None
+
+
+def _lay(known: ObjectModel, recorded: ObjectModel) -> Fit:
+    """Register them, forgiving what another camera, or another day's light, would change."""
+    points = recorded.points.copy()
+    points["spread"] += np.square(BIAS)
+    fit = register(known, replace(recorded, points=points))
+    return fit._replace(conflict=max(fit.conflict - BLEMISHES, 0))
 
 
 def _account(name: str, studied: Study) -> str:
