@@ -27,10 +27,12 @@
 
   <!-- setup.py has the full list, with versions. These are the ones with a known rosdep key. -->
   <exec_depend>python3-dotenv</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-packaging</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-platformdirs</exec_depend>
   <exec_depend>python3-pybullet-pip</exec_depend>

@@ -27,7 +27,11 @@ LINT = ["import-linter>=2.1", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
 
 # Ours are found just as a plug-in's are: by role and API version, and then by name.
 COMPONENTS = {
-    "agent.v1": {"eye": "agents:EyeAgent", "finger": "agents:FingerAgent", "ear": "agents:EarAgent"},
+    "agent.v1": {
+        "eye": "agents:EyeAgent",
+        "finger": "agents:FingerAgent",
+        "ear": "agents:EarAgent",
+    },
     "sensor_module.v1": {
         "vision": "senses.vision:VisionSensorModule",
         "touch": "senses.touch:TouchSensorModule",
@@ -41,10 +45,10 @@ COMPONENTS = {
         "hil": "bodies.modes:InTheLoop",
         "hardware": "bodies.modes:RealRobot",
     },
-    "arm.v1": {"serial": "bodies.hardware.connect:serial_arm"},
+    "arm.v1": {"serial": "bodies.hardware.drivers:serial_arm"},
     "data_source.v1": {
-        "bop": "bodies.recordings.recording:Scenes",
-        "bag": "bodies.recordings.recording:Bags",
+        "bop": "bodies.recordings.sources:Scenes",
+        "bag": "bodies.recordings.sources:Bags",
     },
 }
 
@@ -74,6 +78,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.26",
         "opencv-python-headless>=4.8",
+        "packaging>=22",
         "pillow>=10.2",
         "platformdirs>=4",
         "pybullet>=3.2.7",

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from monty_ros.components.container import container
-from monty_ros.components.roles import Ear, Eye, Feeler
+from monty_ros.components.roles import Ear, Eye, Feeler, protocol_of
 from monty_ros.cortex.goals import Sense
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
@@ -16,6 +16,7 @@ from monty_ros.senses.touch import TouchSensorModule
 from monty_ros.senses.vision import MAX_PATCHES, VisionSensorModule
 
 SensorModule = Eye | Feeler | Ear
+SENSORS = {Eye: "camera", Feeler: "finger", Ear: "microphone"}  # of our own bodies
 Self = TypeVar("Self", bound="Agent")
 
 
@@ -44,7 +45,7 @@ class MotorAgent:
 class Agent:
     """`sensor` names the body's sensor that this agent reads."""
 
-    usual_sensor = ""
+    usual_sensor = usual_slot = ""
     interface: type = Feeler  # that its sensor modules follow
 
     def __init__(
@@ -63,15 +64,17 @@ class Agent:
 
     @property
     def modules(self) -> list[SensorModule]:
-        """Its sensor modules. An agent that was given none has one with the defaults."""
+        """Its sensor modules. An agent that was given none has those that the settings give."""
+        if not self._modules:
+            for module in container().each(f"{self.usual_slot}.modules"):
+                self.add_module(module)
         if not self._modules:
             self._add_default()
         return self._modules
 
     def add_module(self: Self, module: SensorModule) -> Self:
         """Add any sensor module that can read this agent's sensor."""
-        kind = next((kind for kind in (Eye, Ear, Feeler) if isinstance(module, kind)), None)
-        if kind is not self.interface:
+        if protocol_of(module) is not self.interface:
             raise MontyError(
                 f"{type(module).__name__} cannot read a {self.sensor}: the modules of "
                 f"{type(self).__name__} follow the protocol {self.interface.__name__}."
@@ -92,7 +95,7 @@ class Agent:
 class EyeAgent(Agent):
     """An RGB-D camera. It is pointed wherever the body can point it."""
 
-    usual_sensor, interface = "camera", Eye
+    usual_sensor, usual_slot, interface = "camera", "agents.eye", Eye
 
     def add_vision_sensor(
         self, num_patches: int = MAX_PATCHES, patch_resolution: float = 1.0
@@ -107,7 +110,7 @@ class EyeAgent(Agent):
 class FingerAgent(Agent):
     """A fingertip. It reaches out to touch and tap only if it has an actuator."""
 
-    usual_sensor, interface = "finger", Feeler
+    usual_sensor, usual_slot, interface = "finger", "agents.finger", Feeler
 
     def add_touch_sensor(
         self, num_patches: int = 20, patch_area: float = 0.05, pressure_threshold: float = 0.1
@@ -124,7 +127,7 @@ class FingerAgent(Agent):
 class EarAgent(Agent):
     """A microphone, which hears what the finger taps."""
 
-    usual_sensor, interface = "microphone", Ear
+    usual_sensor, usual_slot, interface = "microphone", "agents.ear", Ear
 
     def add_sound_sensor(
         self,
@@ -139,18 +142,34 @@ class EarAgent(Agent):
     _add_default = add_sound_sensor
 
 
-def sensor_modules(kind: type[Agent]) -> list[Any]:
-    """New ones, as the settings describe them, for the agents of a kind."""
-    return [m for a in container().each("agents") if isinstance(a, kind) for m in a.modules]
+def configured_agents() -> list[Agent]:
+    """New ones, as the settings describe them."""
+    return container().each("agents")
+
+
+def sensor_modules(sensor: str) -> list[Any]:
+    """New ones, of every agent in the settings that reads this sensor."""
+    return [m for agent in configured_agents() if agent.sensor == sensor for m in agent.modules]
+
+
+def check_agents(rig: Rig, agents: Sequence[Agent]) -> None:
+    """Refuse those that could sense nothing on one of our own bodies."""
+    for agent in agents:
+        if agent.sensor != (usual := SENSORS[agent.interface]):
+            name = type(agent).__name__
+            raise MontyError(f"In this body {name} can read only {usual!r}, not {agent.sensor!r}.")
+    if not steered_senses(rig, agents):
+        raise MontyError(
+            "These agents can sense nothing on this rig. It takes an eye and a camera, or a "
+            "finger with an actuator and a fingertip. Change `agents`, or the rig."
+        )
 
 
 def steered_senses(rig: Rig, agents: Sequence[Agent]) -> set[Sense]:
     """The kinds of goal that these agents can pursue on a rig."""
-    eye = rig.camera and any(isinstance(agent, EyeAgent) for agent in agents)
-    ear = rig.microphone and any(isinstance(agent, EarAgent) for agent in agents)
-    finger = rig.finger and any(
-        isinstance(agent, FingerAgent) and agent.actuator for agent in agents
-    )
+    eye = rig.camera and any(agent.interface is Eye for agent in agents)
+    ear = rig.microphone and any(agent.interface is Ear for agent in agents)
+    finger = rig.finger and any(agent.interface is Feeler and agent.actuator for agent in agents)
     able: dict[Sense, object] = {"look": eye, "touch": finger, "tap": finger and ear}
     return {sense for sense in able if able[sense]}
 

@@ -13,7 +13,8 @@ from typing import Protocol, TypeVar
 
 from monty_ros.actions import TICK, Action, Result
 from monty_ros.agenda import Agenda, Job
-from monty_ros.agents import Agent, EarAgent, EyeAgent, FingerAgent, motor_system, steered_senses
+from monty_ros.agents import Agent, configured_agents, motor_system, steered_senses
+from monty_ros.components.container import container, learning
 from monty_ros.components.settings import data_directory
 from monty_ros.console import Console
 from monty_ros.cortex.policy import Policy
@@ -44,15 +45,21 @@ class Body(Protocol):
 
 
 class AI(Mind):
-    """With a body it explores until given a job. Without one, it names what each frame shows."""
+    """With a body it explores until given a job. Without one, it names what each frame shows.
 
-    def __init__(self, num_learning_modules: int = 1, policy: Policy | None = None) -> None:
-        super().__init__(num_learning_modules)
-        self.policy = policy or Policy()
+    Whatever it is not given is built from the settings.
+    """
+
+    def __init__(
+        self, num_learning_modules: int | None = None, policy: Policy | None = None
+    ) -> None:
+        super().__init__(*learning(num_learning_modules))
+        self.memory = container().make("memory")
+        self.policy: Policy = policy or container().make("policy")
         self.body: Body | None = None
         self.agenda, self.keeper = Agenda(self), Keeper()
         self._agents: list[Agent] = []
-        self._every_sense = [EyeAgent(), FingerAgent().add_actuator(), EarAgent()]
+        self._configured = configured_agents()
         self._readings: Sequence[Reading] = ()
         self._wired: tuple[MotorSystem, Jobs] | None = None
         self._listeners: list[Callable[[Result], object]] = []
@@ -60,8 +67,8 @@ class AI(Mind):
 
     @property
     def agents(self) -> Sequence[Agent]:
-        """Those that were added; if none were, one for every sense that a body may have."""
-        return self._agents or self._every_sense
+        """Those that were added; if none were, the settings', by default one for every sense."""
+        return self._agents or self._configured
 
     @property
     def path(self) -> Path | None:

@@ -12,7 +12,7 @@ from monty_ros.ai import AI
 from monty_ros.bodies.recordings.frames import Recording
 from monty_ros.bodies.recordings.inputs import RECORDINGS, Kind, find_inputs
 from monty_ros.bodies.recordings.recording import open_recording
-from monty_ros.components.settings import data_directory
+from monty_ros.components.settings import model_file
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.geometry import invert
 from monty_ros.loading import Paths, listed, sense_file
@@ -25,7 +25,7 @@ MESH_NOISE = {"location_noise": 0.002, "normal_noise": math.radians(5), "colour_
 
 
 def default_memory() -> Path:
-    return data_directory() / "memory.monty"
+    return model_file()
 
 
 def recognize(

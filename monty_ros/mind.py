@@ -79,7 +79,8 @@ class Mind:
 
     def ponder(self, percepts: Percepts, votes: Array) -> LearningModule:
         """A learning module that has thought once about a part of a view."""
-        module = LearningModule(self.memory.index, EFFORT)
+        index, ours = self.memory.index, self.learning_module is learning_modules
+        module = LearningModule(index, EFFORT) if ours else self.learning_module(index, 1)
         module.sense(percepts)
         module.think(votes)
         return module

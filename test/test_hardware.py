@@ -228,12 +228,14 @@ def test_hil_learns_and_knows_a_mug_by_eye_touch_and_tap():
     assert result.object == "mug" and math.dist(result.position[:2], before[:2, 3]) < 0.03
 
 
-@pytest.mark.parametrize("robot", ["dynamixel", "camera"])
-def test_hil_needs_only_a_camera(tmp_path, robot):
-    robot = rig_file(tmp_path, protocol=robot) if robot != "camera" else robot
+@pytest.mark.parametrize(
+    ("robot", "moves"),
+    [("so101_camera", range(4, 20)), ("open_manipulator_x", range(1, 20)), ("camera", [0])],
+)
+def test_hil_needs_only_a_camera(tmp_path, robot, moves):
     model = tmp_path / "m.monty"
     learned = run("learn mug", model, mode="hil", robot=robot)
-    assert learned.object == "mug" and (learned.moves > 3) == (robot != "camera")
+    assert learned.object == "mug" and learned.moves in moves
     assert run("identify", model, mode="hil", robot=robot).object == "mug"
 
 
@@ -262,11 +264,11 @@ def test_the_fingertip_stops_the_arm_until_it_is_enabled_again(fault):
 
 def test_the_finger_stops_a_move_within_a_tick():
     ai = AI()
-    with default_scene(ai), in_the_loop(ai) as hil:
+    with default_scene(ai) as env, in_the_loop(ai) as hil:
         forces = []
         hil.twin.watchers.append(lambda: forces.append(sum(p.force for p in hil.twin.presses)))
-        motor, table = MotorSystem(hil.body.rig), np.array([2.16, 2.06, 0])
-        for goals in [], [Goal("touch", table, UP, 0.02)]:
+        motor, lid = MotorSystem(hil.body.rig), env.truth()["soup_can"][:3, 3] + 0.1 * UP
+        for goals in [], [Goal("touch", lid, UP, 0.02)]:
             motor.request(goals)
             while motor.busy:
                 hil.body.perform(motor.step(hil.body.read()))
@@ -301,7 +303,7 @@ def camera(monkeypatch):
 def test_hardware_with_no_port_is_a_camera_and_has_the_real_memory(camera):
     assert run("learn mug", None, mode="hardware").moves == 0
     assert run("identify", None, mode="hardware").object == "mug"
-    assert store.names(runner.default_memory()) == ["mug"] and not runner.twin_memory().exists()
+    assert store.names(runner.model_file()) == ["mug"] and not runner.twin_memory().exists()
 
 
 def test_hardware_moves_only_with_enable(tmp_path, camera):

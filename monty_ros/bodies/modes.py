@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from monty_ros.ai import AI
+from monty_ros.bodies.hardware.connect import connect
 
 if TYPE_CHECKING:
     from monty_ros.bodies.twin.environment import Environment
@@ -39,3 +41,26 @@ class InTheLoop(Twin):
 
         with super().embody(ai, robot, enable) as env, in_the_loop(ai) as hil:
             yield env if hil.body.controller else None
+
+
+@dataclass
+class RealRobot:
+    """Real devices. With no port, it is a camera alone."""
+
+    port: str = ""
+    finger_port: str = ""
+    calibration: str = ""
+    real = True
+
+    @contextmanager
+    def embody(self, ai: AI, robot: str, enable: bool) -> Iterator[None]:
+        devices = self.port or None, self.finger_port or None, self.calibration or None
+        with connect(robot, *devices, note=log.warning) as body:
+            if enable:
+                body.check_camera()
+                body.enable()
+            elif body.controller:
+                body = body.as_camera()
+                log.warning("The motors wait for --enable. Until then it looks from where it is.")
+            ai.attach(body)
+            yield None

@@ -4,10 +4,11 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 from monty_ros.cli import (
     bench,
+    bench_arms,
     bench_lifelong,
     bench_rgbd,
     devices,
@@ -18,7 +19,7 @@ from monty_ros.cli import (
     robot,
 )
 from monty_ros.cli.interrupts import interruptible
-from monty_ros.cli.options import Inputs, Json, Model, Seed, Units
+from monty_ros.cli.options import Inputs, Json, Model, Profile, Seed, Set, Units
 from monty_ros.cli.output import answer, note, say, say_result, say_table, working
 from monty_ros.components.threads import limit_threads
 from monty_ros.errors import MontyError
@@ -34,10 +35,19 @@ for commands in (learn, robot, devices, recordings):
     app.add_typer(commands.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(bench.app, name="bench")
+bench.app.add_typer(bench_arms.app)
 bench.app.add_typer(bench_lifelong.app)
 bench.app.add_typer(bench_rgbd.app)
 app.command()(launch.launch)
 bench.app.command("ros")(launch.bench_ros)
+
+
+@app.callback()
+def begin(context: Context, set_: Set = None, profile: Profile = None) -> None:
+    if "--help" not in sys.argv:  # which needs no settings, and must work when they are wrong
+        from monty_ros.components.logs import logging_to
+
+        context.with_resource(logging_to("monty", note))
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from monty_ros.cli.interrupts import interruptible
-from monty_ros.cli.options import Json
+from monty_ros.cli.options import Json, Set
 from monty_ros.cli.output import note, say_result, working
 
 app = Typer()
@@ -30,8 +30,9 @@ Enable = Annotated[bool, Option("--enable", help="Let real motors move.")]
 @app.command()
 def run(
     mode: Annotated[
-        str, Option(help="sim, hil (the real drivers on virtual devices) or hardware.")
-    ] = "sim",
+        str | None,
+        Option(help="sim (the default), hil (the real drivers on virtual devices) or hardware."),
+    ] = None,
     robot: Rig = None,
     model: Annotated[
         Path | None, Option(metavar="FILE", help="The memory. By default the twin has its own.")
@@ -45,12 +46,14 @@ def run(
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write the readings to this new MCAP file.")
     ] = None,
+    set_: Set = None,
     as_json: Json = False,
 ) -> None:
     """Run the robot, and save what it learns.
 
     Without a job it explores until --seconds have passed, or until a key, Ctrl-C or SIGTERM. Type :
-    to give it a job. Hardware with no --port is a camera alone.
+    to give it a job. Hardware with no --port is a camera alone. What no flag gives comes from
+    monty.yaml and the other settings.
 
     Example: monty run --job "learn mug" --model desk.monty
     """

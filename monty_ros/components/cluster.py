@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from monty_ros.components.settings import Snapshot, adopt, config, override, snapshot
+from monty_ros.components.settings import Snapshot, adopt, config, snapshot
 from monty_ros.components.threads import limit_threads
 from monty_ros.errors import MontyError
 
@@ -26,6 +26,7 @@ CONNECT_SECONDS = 10
 
 _alone = threading.Lock()  # settings and CPU clocks are a whole process's, so threads take turns
 _held: ContextVar[Map | None] = ContextVar("workers", default=None)
+_at_work = ContextVar("at_work", default=False)
 
 
 def spread(work: Callable[[Job], T], jobs: Iterable[Job], apart: bool = False) -> Iterator[T]:
@@ -35,6 +36,9 @@ def spread(work: Callable[[Job], T], jobs: Iterable[Job], apart: bool = False) -
     job's result may depend on no other job, as each may be done anywhere, and more than once.
     """
     left, count = [*jobs], config("cluster.workers")
+    if _at_work.get():  # a worker has no workers of its own
+        yield from map(work, left)
+        return
     if not (apart or config("cluster.address") or count > 1 or _held.get()):
         for done in range(len(left) + 1):
             if not left:
@@ -122,5 +126,5 @@ def _dask(address: str) -> Iterator[Map]:
 def _work(settings: Snapshot, work: Callable[[Job], T], job: Job) -> T:
     with _alone:
         adopt(settings)
-        override({"cluster.address": "", "cluster.workers": 1}, "a worker")
+        _at_work.set(True)
         return work(job)

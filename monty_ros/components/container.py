@@ -1,15 +1,16 @@
-"""The one way that a component is built: from the settings at its key, unless a provider binds it."""
+"""The one way to build a component: from the settings at its key, unless a provider binds it."""
 
 import inspect
 import pkgutil
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from monty_ros.components import catalogue
 from monty_ros.components.layers import Layer
-from monty_ros.components.roles import ROLES, Role, role_at, slot_above
-from monty_ros.components.settings import config, overridden, project_folder, settings, under
+from monty_ros.components.roles import ROLES, DataSource, Role, role_at, slot_above
+from monty_ros.components.settings import config, is_built_in, project_folder, settings, under
 from monty_ros.components.values import Setting, kind_of, nearest
 from monty_ros.errors import MontyError
 
@@ -54,15 +55,23 @@ class Container:
 
     def each(self, group: str) -> list[Any]:
         """Every component of a group, such as `agents`."""
-        keys = (*settings(), *self._bound)
-        names = (key[len(group) + 1 :].split(".")[0] for key in keys if key.startswith(f"{group}."))
-        return [self.make(f"{group}.{name}") for name in dict.fromkeys(names)]
+        return [self.make(slot) for slot in self.slots(group)]
 
-    def factory(self, slot: str) -> Factory:
+    def slots(self, group: str = "") -> list[str]:
+        """Those of a group, or else all."""
+        used = (key.removesuffix(".use") for key in settings() if key.endswith(".use"))
+        slots = (slot for slot in dict.fromkeys((*used, *self._bound)) if role_at(slot))
+        return [slot for slot in slots if group in ("", slot.rpartition(".")[0])]
+
+    def is_swapped(self, slot: str) -> bool:
+        """Is another component there than the one that ships?"""
+        return slot in self._bound or not is_built_in(f"{slot}.use", settings())
+
+    def factory(self, slot: str, extra: Layer | None = None) -> Factory:
         """It takes what the role is given beside its settings, which are checked now."""
-        role, now = _role(slot), settings()
+        role, now, extra = _role(slot), settings(), extra or {}
         if slot in self._bound:
-            return prepare(role, self._bound[slot], {}, Setting(None, "a provider"), slot)
+            return prepare(role, self._bound[slot], extra, Setting(None, "a provider"), slot)
         if not (use := now.get(f"{slot}.use")):
             raise MontyError(f"Nothing is chosen for {slot}. Set {slot}.use.")
         own = {k: each for k, each in under(slot, now).items() if slot_above(f"{slot}.{k}") == slot}
@@ -71,14 +80,12 @@ class Container:
             found = catalogue.find(role.name, use.value)
         except MontyError as error:
             raise use.error(str(error)) from error
-        return prepare(role, found, own | self._parts(slot, now), use, slot)
+        return prepare(role, found, own | self._parts(slot, now) | extra, use, slot)
 
     def _parts(self, slot: str, now: Layer) -> Layer:
-        """The components that one depends on: an agent's `modules`, or the factory of an `arm`."""
+        """The components that one is given: an agent's `modules`."""
         if role_at(slot) is ROLES["agent"] and (modules := self.each(f"{slot}.modules")):
             return {"modules": Setting(modules, now[f"{slot}.use"].origin)}
-        if f"{slot}.arm.use" in now or f"{slot}.arm" in self._bound:
-            return {"arm": Setting(self.factory(f"{slot}.arm"), now[f"{slot}.use"].origin)}
         return {}
 
 
@@ -87,20 +94,34 @@ def container() -> Container:
     return _booted(tuple(config("project.providers")), config("monty_env"), project_folder())
 
 
+def open_arm(port: str | Path, rig: object, calibration: str | Path | None) -> Any:
+    """The driver of a real arm. Nothing moves until it is engaged."""
+    return container().factory("bodies.hardware.arm")(port, rig, calibration)
+
+
+def added_sources() -> list[DataSource]:
+    """The data sources that do not ship with us."""
+    app = container()
+    return [app.make(slot) for slot in app.slots("sources") if app.is_swapped(slot)]
+
+
 def learning(count: int | None = None) -> tuple[int, Factory]:
-    """How many learning modules there are, and what makes them from an index."""
-    usual = config("learning").get("count", 1)
-    if count is None or count == usual:
-        return usual, container().factory("learning")
-    with overridden({"learning.count": count}, "num_learning_modules"):
-        return int(count), container().factory("learning")
+    """The arguments of a `Mind`: how many learning modules there are, and what makes them."""
+    app, usual = container(), config("learning").get("count", 1)
+    count = usual if count is None else count
+    if not app.is_swapped("learning"):  # a mind makes its own at less effort, for whole views
+        return count, catalogue.find("learning_module", config("learning.use"))
+    extra = {} if count == usual else {"count": Setting(count, "num_learning_modules")}
+    make = app.factory("learning", extra)
+    return count, lambda index, _: make(index)
 
 
 def prepare(role: Role, factory: Factory, given: Layer, use: Setting, slot: str) -> Factory:
     """A factory with its settings filled in, whose work is checked against the role."""
     arguments = _arguments(role, factory, given, slot)
     interfaces = tuple(map(pkgutil.resolve_name, role.interfaces))
-    origin = next((s.origin for s in given.values() if s.origin != "default"), use.origin)
+    origins = dict.fromkeys(each.origin for each in (use, *given.values()))
+    origin = ", ".join(each for each in origins if each != "default") or "default"
 
     def build(*context: Any) -> Any:
         try:
@@ -123,7 +144,9 @@ def _arguments(role: Role, factory: Factory, given: Layer, slot: str) -> dict[st
     except NameError:  # a type that is imported only for a type checker
         signature = inspect.signature(factory)
     every = [*signature.parameters.values()]
-    named = {p.name: p for p in every[role.given :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    named = {
+        p.name: p for p in every[role.given :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    }
     arguments = {}
     for name, setting in {key.split(".")[0]: each for key, each in given.items()}.items():
         if not (known := named.get(name)) and not any(p.kind is p.VAR_KEYWORD for p in every):
@@ -158,8 +181,8 @@ _WITH = "__enter__", "__exit__"
 
 def _role(slot: str) -> Role:
     if not (role := role_at(slot)):
-        slots = (key.removesuffix(".use") for key in settings() if key.endswith(".use"))
-        raise MontyError(f"No component is chosen at {slot!r}. {nearest(slot, slots)}")
+        known = Container().slots()
+        raise MontyError(f"No component is chosen at {slot!r}. {nearest(slot, known)}")
     return role
 
 

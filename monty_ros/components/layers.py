@@ -17,7 +17,10 @@ Layer = dict[str, Setting]
 MAX_BYTES = 200_000
 MAX_VALUES = 10_000  # of a file, with each alias counted at its full size
 MAX_DEPTH = 16
-PLAIN = {f"tag:yaml.org,2002:{tag}" for tag in "str int float bool timestamp map seq null".split()}
+PLAIN = {
+    f"tag:yaml.org,2002:{tag}"
+    for tag in ["str", "int", "float", "bool", "timestamp", "map", "seq", "null"]
+}
 
 
 def read_yaml(path: Path) -> Layer:

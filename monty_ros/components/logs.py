@@ -1,8 +1,8 @@
 """The log, as the settings `log.*` would have it. Programs that import us keep their own."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -29,17 +29,25 @@ class _File(RotatingFileHandler):
             super().emit(record)
 
 
-def start_logging(name: str, say: Callable[[str], object] | None = None) -> None:
+@contextmanager
+def logging_to(name: str, say: Callable[[str], object] | None = None) -> Iterator[None]:
     """To NAME.log in the log's folder, and to `say`."""
-    log = logging.getLogger("monty_ros")
-    log.setLevel(config("log.level").upper())
-    for old in [handler for handler in log.handlers if isinstance(handler, _Echo | _File)]:
-        log.removeHandler(old)
-        old.close()
-    if say:
-        log.addHandler(_Echo(say))
+    log, level = logging.getLogger("monty_ros"), config("log.level").upper()
+    handlers: list[logging.Handler] = [_Echo(say)] if say else []
     if folder := config("log.folder"):
         path = data_directory() / Path(folder).expanduser() / f"{name}.log"
         file = _File(path, "a", MAX_BYTES, 3, "utf-8", delay=True, errors="backslashreplace")
         file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-        log.addHandler(file)
+        handlers.append(file)
+    before = log.level
+    log.setLevel(min(log.level or logging.CRITICAL, getattr(logging, level)))  # a node says more
+    for handler in handlers:
+        handler.setLevel(level)
+        log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.setLevel(before)
+        for handler in handlers:
+            log.removeHandler(handler)
+            handler.close()

@@ -82,7 +82,7 @@ class Embodiment(Protocol):
     real: bool
 
     def embody(self, ai: AI, robot: str, enable: bool, /) -> AbstractContextManager[object]:
-        """Within it `ai` is attached. `robot` may be empty. Real motors move only if `enable`."""
+        """Within it `ai` is attached. `robot` names a rig. Real motors move only if `enable`."""
 
 
 @runtime_checkable
@@ -91,7 +91,8 @@ class DataSource(Protocol):
 
     def reads(self, path: Path, /) -> bool: ...
 
-    def open(self, source: str, /) -> Recording: ...
+    def open(self, source: str, masks: bool, topics: Sequence[str], start: float, /) -> Recording:
+        """With the user's --masks, --topic and --start. It refuses those that it cannot obey."""
 
 
 class Role(NamedTuple):
@@ -121,6 +122,11 @@ ROLES = {
     )
 }
 _SLOT = re.compile("|".join(f"(?P<{role.name}>{role.slots})" for role in ROLES.values()))
+
+
+def protocol_of(module: object) -> type | None:
+    """A sensor module's. An ear has all that a feeler has, so it is tried first."""
+    return next((kind for kind in (Eye, Ear, Feeler) if isinstance(module, kind)), None)
 
 
 def role_at(key: str) -> Role | None:

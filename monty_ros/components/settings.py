@@ -4,9 +4,11 @@ Over that go the profile, monty.yaml, .env, the environment, and what this proce
 """
 
 import difflib
+import operator
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +27,7 @@ CHOICES = {
     "log.level": ("debug", "info", "warning", "error"),
     "run.mode": ("sim", "hil", "hardware"),
 }
+NAME_OR_FILE = "run.robot", "bodies.hardware.calibration"
 VARIABLES = {"MONTY_ENV": "monty_env", "MONTY_DATA_DIR": "paths.data"}  # beside MONTY_TOPIC_NAME
 _READ: Any = object()
 
@@ -38,6 +41,8 @@ class Snapshot(NamedTuple):
 
 _changed: Layer = {}
 _adopted: Snapshot | None = None
+_last: tuple[tuple[object, ...], dict[str, str], Layer] | None = None  # and what it came from
+_NO_FILE = Layer()
 
 
 def config(key: str, value: Any = _READ) -> Any:
@@ -46,7 +51,7 @@ def config(key: str, value: Any = _READ) -> Any:
         override({key: value}, "config()")
     now = settings()
     if key in now:
-        return now[key].value if is_built_in(key, now) else now[key].typed(Any, key)
+        return copy(now[key].value) if is_built_in(key, now) else now[key].typed(Any, key)
     if branch := under(str(key), now):
         return {name: config(f"{key}.{name}") for name in branch}
     if value is _READ:
@@ -56,7 +61,14 @@ def config(key: str, value: Any = _READ) -> Any:
 
 def settings() -> Layer:
     """Every setting, with where it came from."""
-    return _resolve(_changed)
+    global _last
+    files = _files()
+    sources = (_changed, _adopted, *files)
+    variables = {name: os.environ[name] for name in os.environ if name.startswith("MONTY_")}
+    last = _last
+    if not (last and last[1] == variables and all(map(operator.is_, last[0], sources))):
+        last = _last = sources, variables, _resolve(_changed)
+    return last[2]
 
 
 def override(values: Mapping[str, Any], origin: str) -> None:
@@ -81,6 +93,7 @@ def overridden(values: Mapping[str, Any], origin: str = "config()") -> Iterator[
 
 
 def overrides() -> dict[str, Any]:
+    """What this process has set."""
     return {key: setting.value for key, setting in _changed.items()}
 
 
@@ -145,10 +158,8 @@ def topics() -> set[str]:
 def _resolve(changed: Layer) -> Layer:
     if _adopted:
         return _apply(_adopted.settings, changed)
-    folder = project_folder()
-    project = _read(read_yaml, folder / PROJECT_FILE) if folder else {}
+    project, dotenv = _files()
     common = {key: each for key, each in project.items() if not key.startswith("profiles.")}
-    dotenv = _read(read_dotenv, (folder or Path.cwd()) / ".env")
     names = (name for name in os.environ if name.startswith("MONTY_"))
     environment = {name: Setting(os.environ[name], f"${name}") for name in names}
     choices = (
@@ -162,6 +173,15 @@ def _resolve(changed: Layer) -> Layer:
     for variables in dotenv, environment:
         now = _apply(now, _keyed(variables, now))
     return _apply(now, changed) | {"monty_env": chosen}
+
+
+def _files() -> tuple[Layer, Layer]:
+    """monty.yaml and .env. Each is the same object for as long as its file is unchanged."""
+    if _adopted:
+        return _NO_FILE, _NO_FILE
+    folder = project_folder()
+    project = _read(read_yaml, folder / PROJECT_FILE) if folder else _NO_FILE
+    return project, _read(read_dotenv, (folder or Path.cwd()) / ".env")
 
 
 def _profile(chosen: Setting, sections: Layer) -> tuple[Layer, Layer]:
@@ -250,6 +270,8 @@ def _checked(key: str, setting: Setting) -> Any:
         raise setting.error(f"{key} is one of {', '.join(CHOICES[key])}, not {setting.value!r}.")
     if isinstance(value, int | float) and value < 0:
         raise setting.error(f"{key} cannot be below 0, as {value} is.")
+    if key in NAME_OR_FILE and os.path.isfile(setting.path):  # noqa: PTH113 - it never raises
+        return str(setting.path)
     return value
 
 
@@ -277,7 +299,7 @@ def _profiles() -> dict[str, Layer]:
 
 def _read(reader: Callable[[Path], Layer], path: Path) -> Layer:
     if not path.is_file():
-        return {}
+        return _NO_FILE
     return _remembered(reader, path, path.stat().st_mtime_ns, path.stat().st_size)
 
 

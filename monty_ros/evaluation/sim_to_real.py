@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +12,15 @@ from monty_ros.actions import Result
 from monty_ros.ai import AI
 from monty_ros.bodies.hil.robot import in_the_loop
 from monty_ros.bodies.twin.realism import Realism
-from monty_ros.errors import MontyError
+from monty_ros.components.roles import Embodiment
 from monty_ros.evaluation.stage import Stage
 from monty_ros.progress import Progress, quietly
-from monty_ros.runner import NO_DEVICES, Devices, embody
 
 # One fault at a time. The twin's usual ones are 1 mm, 1° and 0°.
 SWEEP = {
-    **{f"noise {mm} mm": {"depth_noise": mm / 1000} for mm in (2, 4, 8)},
-    **{f"backlash {d}°": {"backlash": math.radians(d)} for d in (2, 4, 8)},
-    **{f"zeros off {d}°": {"zero_error": math.radians(d)} for d in (0.5, 1, 2, 4)},
+    **{f"noise {mm} mm": Realism(depth_noise=mm / 1000) for mm in (2, 4, 8)},
+    **{f"backlash {d}°": Realism(backlash=math.radians(d)) for d in (2, 4, 8)},
+    **{f"zeros off {d}°": Realism(zero_error=math.radians(d)) for d in (0.5, 1, 2, 4)},
 }
 USUAL = Realism()
 
@@ -54,24 +53,25 @@ class Study:
     seed: int = 0
     episodes: int = 2
 
-    def run(
-        self,
-        sweep: bool = True,
-        real: Sequence[str] = (),
-        devices: Devices = NO_DEVICES,
-        ask: Callable[[str], object] = input,
-        progress: Progress = quietly,
-    ) -> dict[str, Score]:
-        """`real` names objects that a person will set down for the hardware, when `ask`ed to."""
-        if any(devices) and not real:
-            raise MontyError("Name each object that you will show the hardware, with --real NAME.")
-        if real and devices.port and not devices.enable:
-            raise MontyError("The arm must move for this, and real motors wait for --enable.")
-        hardware = {"hardware": self._on_hardware(real, devices, ask)} if real else {}
-        scores = {mode: self._in_twin(mode, mode, USUAL, progress) for mode in ("sim", "hil")}
-        worse = {label: replace(USUAL, **change) for label, change in SWEEP.items() if sweep}  # type: ignore[arg-type]
-        swept = {label: self._in_twin(label, "sim", worse[label], progress) for label in worse}
-        return scores | hardware | swept
+    def compare(self, progress: Progress = quietly) -> dict[str, Score]:
+        return {mode: self._in_twin(mode, mode, USUAL, progress) for mode in ("sim", "hil")}
+
+    def sweep(self, progress: Progress = quietly) -> dict[str, Score]:
+        return {name: self._in_twin(name, "sim", worse, progress) for name, worse in SWEEP.items()}
+
+    def on_hardware(
+        self, hardware: Embodiment, names: Sequence[str], enable: bool, ask: Callable[[str], object]
+    ) -> Score:
+        """A person sets down each of the named objects, when `ask`ed to."""
+        ai, meetings = AI(), []
+        with hardware.embody(ai, self.robot, enable):
+            for name in names:
+                ask(f"Stand the {name} alone at the centre of the workspace, and stand clear.")
+                ai.run(f"learn {name}")
+            for name in [*names] * self.episodes:
+                ask(f"Stand the {name} there alone, turned another way, and stand clear.")
+                meetings.append((name, ai.run("identify") or Result(None, 0.0)))
+        return Score.of(meetings)
 
     def _in_twin(self, label: str, mode: str, realism: Realism, progress: Progress) -> Score:
         ai, meetings = AI(), []
@@ -91,16 +91,3 @@ class Study:
         stage = Stage(ai, self.robot, 10_000 * self.seed + number, realism)
         with stage.env, in_the_loop(ai) if mode == "hil" else nullcontext():
             yield stage
-
-    def _on_hardware(
-        self, names: Sequence[str], devices: Devices, ask: Callable[[str], object]
-    ) -> Score:
-        ai, meetings = AI(), []
-        with embody(ai, "hardware", self.robot, devices, ask):
-            for name in names:
-                ask(f"Stand the {name} alone at the centre of the workspace, and stand clear.")
-                ai.run(f"learn {name}")
-            for name in [*names] * self.episodes:
-                ask(f"Stand the {name} there alone, turned another way, and stand clear.")
-                meetings.append((name, ai.run("identify") or Result(None, 0.0)))
-        return Score.of(meetings)

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import closing
 from importlib import import_module
 
 from monty_ros.components.threads import limit_threads
@@ -40,6 +41,7 @@ def main() -> None:
 def run(kind: str, ending: threading.Event) -> None:
     import rclpy
 
+    from monty_ros.components.logs import logging_to
     from monty_ros.nodes import dds
     from monty_ros.nodes.graph import LAUNCHER
 
@@ -51,11 +53,9 @@ def run(kind: str, ending: threading.Event) -> None:
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     try:
         node = getattr(import_module(f"monty_ros.nodes.{module}"), name)()
-        try:
+        with logging_to(kind), closing(node):
             while not ending.is_set() and _is_running(launcher):
                 node.turn()
-        finally:
-            node.close()
     finally:
         rclpy.shutdown()
 

@@ -5,11 +5,21 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from monty_ros.agents import check_agents, configured_agents
 from monty_ros.bodies.hardware.connect import check_port
 from monty_ros.codecs.cameras import PRESETS, info_topic
+from monty_ros.components.container import container, learning
 from monty_ros.components.resources import CONFIG
+from monty_ros.components.settings import (
+    CHOICES,
+    config,
+    override,
+    overrides,
+    project_folder,
+    topics,
+)
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
 
@@ -18,9 +28,9 @@ SENSORS = "camera", "finger", "microphone"
 NAME = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)  # of a namespace or a topic
 LAUNCHER = "_MONTY_LAUNCHER"  # a variable: the id of the process that the nodes end with
 
-# By name: the default, and the description.
+# By name: the default, and the description. Where one is left empty, the settings may give it.
 ARGUMENTS = {
-    "mode": ("sim", "sim, hil (the real drivers on virtual devices), hardware or replay."),
+    "mode": ("", "sim (the default), hil (real drivers on virtual devices), hardware or replay."),
     "model": ("", "The memory's file. By default the twin has its own."),
     "job": ("", "explore (the default), identify, learn NAME or find NAME."),
     "robot": (
@@ -56,6 +66,10 @@ MODES = {
     **dict.fromkeys(CONTROLLERS, ("hardware",)),
     **dict.fromkeys(("bag", "topics"), ("replay",)),
     "robot": ("sim", "hil", "hardware"),
+}
+SETTINGS = {  # where an argument that is left empty is looked up
+    **dict.fromkeys(("job", "robot"), "run"),
+    **dict.fromkeys(("port", "finger_port", "calibration"), "bodies.hardware"),
 }
 FILES = "model", "port", "finger_port", "calibration", "bag", "record"
 ONCE = "replay", "recorder"  # nodes that cannot take up their work again
@@ -141,8 +155,9 @@ def plan(given: Mapping[str, str]) -> Graph:
     parameters |= {"simulated": sim, "hil": mode == "hil", "enable": sim or enable}
     parameters["peers"] = [kind for kind in kinds if kind not in ("motor", "recorder")]
     parameters["fingertip"] = fingertip
+    parameters |= {key: _text(value) for key, value in overrides().items()}
     if settings["learning_modules"]:
-        parameters["learning_modules"] = int(settings["learning_modules"])
+        parameters["learning.count"] = int(settings["learning_modules"])
     if sim:
         parameters["fixed_frame"] = TWIN_FRAME
     timed = _flag(settings, "use_sim_time") if settings["use_sim_time"] else not real
@@ -157,9 +172,38 @@ def plan(given: Mapping[str, str]) -> Graph:
     once = (*ONCE, "motor") if real and enable else ONCE
     nodes = [Process(kind, [kind, *arguments(kind)], kind not in once) for kind in kinds]
     rviz = Process("rviz2", ["-d", str(CONFIG / "ros" / "monty.rviz"), *arguments("rviz2")], False)
-    return Graph(
-        nodes, rviz if _flag(settings, "rviz") else None, _environment(settings["discovery"])
-    )
+    environment = _environment(settings["discovery"])
+    environment |= {"MONTY_PROJECT": str(folder)} if (folder := project_folder()) else {}
+    return Graph(nodes, rviz if _flag(settings, "rviz") else None, environment)
+
+
+def take_settings(parameters: Mapping[str, Any]) -> None:
+    """A node's parameters that are named as settings are the top layer of its settings."""
+    ours = (name for name in parameters if name.split(".")[0] in topics())
+    override({name: parameters[name].value for name in ours}, "a ROS parameter")
+
+
+def _text(value: object) -> object:
+    """ROS has no lists of mixed types, and a setting can always be given as text."""
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _sensors(mode: str, rig: Rig | None) -> set[str]:
+    """That the agents read. Each component is built once here, so that a fault starts no node."""
+    app, agents = container(), configured_agents()
+    if mode != "replay" and app.is_swapped(f"bodies.{mode}"):
+        raise MontyError(
+            f"In the ROS graph the body is the drivers' nodes, so it cannot use bodies.{mode}. "
+            "Use `monty run`, or leave that out."
+        )
+    for slot in "policy", "memory":
+        app.make(slot)
+    learning()
+    check_agents(rig := rig or Rig.load("camera"), agents)
+    sensors = {agent.sensor for agent in agents}
+    if rig.camera and "camera" not in sensors:
+        raise MontyError("In the ROS graph a rig's camera needs an eye. Add one to `agents`.")
+    return sensors
 
 
 def _kinds(settings: Mapping[str, str], fingertip: bool) -> list[str]:
@@ -174,14 +218,15 @@ def _kinds(settings: Mapping[str, str], fingertip: bool) -> list[str]:
         raise MontyError("A controller's topic needs robot:=RIG, with that arm or base in it.")
     if settings["finger_port"] and not (rig and rig.finger):
         raise MontyError("finger_port needs an arm with a finger. Give its port, or its robot.")
+    sensors = _sensors(mode, rig)
     wanted = {
         "twin": mode in ("sim", "hil"),
         "replay": mode == "replay",
         "arm": settings["port"],
         "finger": settings["finger_port"] and not settings["port"],
         "vision": not rig or rig.camera,
-        "touch": arm and arm.finger and fingertip,
-        "sound": arm and arm.microphone and fingertip,
+        "touch": arm and arm.finger and fingertip and "finger" in sensors,
+        "sound": arm and arm.microphone and fingertip and "microphone" in sensors,
         "motor": arm,
         "learning": True,
         "recorder": settings["record"],
@@ -197,8 +242,12 @@ def _checked(given: Mapping[str, str]) -> dict[str, str]:
     settings = {
         name: given.get(name, "").strip() or usual for name, (usual, _) in ARGUMENTS.items()
     }
-    if (mode := settings["mode"]) not in ("sim", "hil", "hardware", "replay"):
+    mode = settings["mode"] = settings["mode"] or config("run.mode")
+    if mode not in ("sim", "hil", "hardware", "replay"):
         raise MontyError(f"A mode is sim, hil, hardware or replay, not {mode!r}.")
+    for name, key in SETTINGS.items():
+        if mode in MODES.get(name, CHOICES["run.mode"]) and not settings[name]:
+            settings[name] = str(config(key).get(name, ""))
     for name, modes in MODES.items():
         if settings[name] and mode not in modes:
             raise MontyError(f"mode:={mode} has no use for {name}. That is for mode:={modes[-1]}.")

@@ -18,6 +18,7 @@ from std_srvs.srv import Trigger
 
 from monty_ros.codecs.headers import Fields, Header, Message
 from monty_ros.errors import MontyError
+from monty_ros.nodes.graph import take_settings
 from monty_ros.nodes.messages import build
 
 try:
@@ -57,6 +58,7 @@ class Node(rclpy.node.Node):  # type: ignore[misc]
 
     def __init__(self, kind: str) -> None:
         super().__init__(kind)
+        take_settings(self._parameter_overrides)
         self.log = self.get_logger()
         self._loop = SingleThreadedExecutor()
         self._loop.add_node(self)

@@ -13,6 +13,7 @@ from monty_ros import store
 from monty_ros.codecs.clouds import decode_cloud
 from monty_ros.codecs.headers import Header, Message
 from monty_ros.codecs.percepts import Vote, decode_ballot, decode_vote, encode_ballot, encode_vote
+from monty_ros.components.container import learning
 from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.memory import Index, Memory, Shapes
@@ -36,10 +37,6 @@ def share_of(node: Node) -> Share:
     )
 
 
-def module_count(node: Node) -> int:
-    return node.parameter("learning_modules", 1, "Learning modules in this node.")
-
-
 def _voter_id(share: Share, names: list[str]) -> int:
     """A voter that was started with other terms, or other objects, is not the one expected."""
     return zlib.crc32(repr((share, share.names(names))).encode())
@@ -48,7 +45,7 @@ def _voter_id(share: Share, names: list[str]) -> int:
 class VoterNode(Node):
     def __init__(self) -> None:
         super().__init__("voter")
-        self.share, self.mind = share_of(self), Mind(module_count(self))
+        self.share, self.mind = share_of(self), Mind(*learning())
         models = store.load(self.parameter("model", "", "A copy of the leader's memory."))
         self.mind.memory.update({name: models[name] for name in self.share.names([*models])})
         self.voter = _voter_id(self.share, [*models])
@@ -158,7 +155,7 @@ class PartlySearched(Memory):
 
 class Leader(Mind):
     def __init__(self, node: Node, models: Memory) -> None:
-        super().__init__(module_count(node))
+        super().__init__(*learning())
         share = share_of(node)
         self.memory = PartlySearched(models, {*models} - {*share.names([*models])})
         self.electorate = None

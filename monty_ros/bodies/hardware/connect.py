@@ -9,13 +9,13 @@ from pathlib import Path
 
 from monty_ros.actions import TICK
 from monty_ros.bodies.hardware import saved
-from monty_ros.bodies.hardware.arm import SerialArm
 from monty_ros.bodies.hardware.body import Hardware
 from monty_ros.bodies.hardware.control import Controller
 from monty_ros.bodies.hardware.fingertip import Fingertip
 from monty_ros.bodies.hardware.microphone import Microphone
 from monty_ros.bodies.hardware.ports import CURES
 from monty_ros.bodies.hardware.realsense import RealSense
+from monty_ros.components.container import open_arm
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
 
@@ -60,8 +60,7 @@ def connect(
     with ExitStack() as devices:
         controller = ear = None
         if port:
-            arm = devices.enter_context(SerialArm.open(port, rig))
-            arm.load_calibration(calibration or saved.joints(robot))
+            arm = devices.enter_context(open_arm(port, rig, calibration or saved.joints(robot)))
             finger = None
             if finger_port:
                 finger = Fingertip(finger_port, rig.finger, saved.taxels(robot))
