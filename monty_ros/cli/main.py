@@ -1,7 +1,6 @@
 """`monty`. A command imports what it needs when it is run, so that help comes at once."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option, Typer
@@ -17,10 +16,11 @@ from monty_ros.cli import (
     memory,
     recordings,
     robot,
+    view,
 )
 from monty_ros.cli.interrupts import interruptible
-from monty_ros.cli.options import Inputs, Json, Model, Profile, Seed, Set, Units
-from monty_ros.cli.output import answer, note, say, say_result, say_table, working
+from monty_ros.cli.options import Inputs, Json, Model, Profile, Set, Units
+from monty_ros.cli.output import note, say, say_result, working
 from monty_ros.components.threads import limit_threads
 from monty_ros.errors import MontyError
 
@@ -31,7 +31,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (learn, robot, devices, recordings):
+for commands in (view, learn, robot, devices, recordings):
     app.add_typer(commands.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(bench.app, name="bench")
@@ -60,40 +60,6 @@ def main() -> None:
     except (MontyError, OSError) as error:
         note(f"monty: {error}")
         sys.exit(2)
-
-
-@app.command()
-def demo(
-    out: Annotated[Path, Option(metavar="FILE", help="The picture.")] = Path("monty-demo.png"),
-    model: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep what it learns in this memory.")
-    ] = None,
-    seed: Seed = 0,
-) -> None:
-    """Learn objects by looking, and know them again.
-
-    It runs in the twin, on the built-in objects, with nothing to download.
-
-    Example: monty demo --out table.png
-    """
-    from monty_ros.evaluation.demo import run_demo
-
-    with working() as progress:
-        meetings = run_demo(out, model, seed, progress)
-    rows = [
-        (
-            truth if learned else f"{truth} (never seen)",
-            answer(result),
-            f"{result.confidence:.2f}",
-            error and f"{error:.1f} mm",
-            result.steps,
-            f"{1000 * result.cpu_seconds:.0f} ms",
-        )
-        for truth, learned, result, error in meetings
-    ]
-    say_table(("Truth", "Answer", "Confidence", "Pose error", "Steps", "CPU"), rows, left=2)
-    say(f"{sum(m.right for m in meetings)} of {len(meetings)} are right. Pose error is ADD-S.")
-    say(f"The picture is {out.absolute()}")
 
 
 @app.command()

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option, Typer
 from monty_ros.cli import bench
 from monty_ros.cli.options import Inputs, Json, Model
 from monty_ros.cli.output import note, say, say_figures, say_json, say_result, say_table, working
+from monty_ros.cli.view import Report, View, watching
 from monty_ros.errors import MontyError
 
 app = Typer()
@@ -47,7 +48,8 @@ def evaluate(
     truth: Annotated[
         Path | None, Option(metavar="FILE", help="JSON or CSV. By default, BOP's or the twin's.")
     ] = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page.")] = None,
+    report: Report = None,
+    view: View = False,
     csv: Annotated[Path | None, Option(metavar="FILE.csv", help="Write BOP's results.")] = None,
     baseline: Annotated[
         Path | None, Option(metavar="FILE", help="Exit with 1 if worse than this --json output.")
@@ -66,30 +68,36 @@ def evaluate(
     """
     from monty_ros.evaluation import evaluate as api
     from monty_ros.evaluation import exports
-    from monty_ros.insights.report import render
+    from monty_ros.insights import html
+    from monty_ros.insights.report import inputs_of, last_run, write_report
 
-    _check_output(report, ".html", ".htm")
+    if report:
+        html.check_page(report)
     _check_output(csv, ".csv")
     if csv:
         exports.check_bop_csv(csv)
     before = exports.read_baseline(baseline) if baseline else None
-    with working() as progress:
-        evaluation = api.evaluate(inputs, model, truth, masks, topics or (), start, progress)
-    worse = exports.regressions(evaluation.summary, before, tolerance) if before else []
-    warnings = [*evaluation.doubts, *(f"Worse than the baseline: {how}." for how in worse)]
-    if report:
-        report.write_text(render(evaluation, warnings), "utf-8", "backslashreplace")
-    if csv:
-        text, left_out = exports.as_bop_csv(evaluation)
-        csv.write_text(text)
-        if left_out:
-            note(f"{csv} leaves out what has no BOP id: {', '.join(sorted(left_out))}.")
-    if as_json:
-        say_json({"regressions": worse} | exports.as_json(evaluation))
-    else:
-        say_figures(asdict(evaluation.summary))
-    for warning in warnings:
-        note(warning)
+    with watching(view, pausable=True) as watch:
+        with working() as progress:
+            trial = inputs, model, truth, masks, topics or (), start
+            evaluation = api.evaluate(*trial, progress, watch)
+        worse = exports.regressions(evaluation.summary, before, tolerance) if before else []
+        warnings = [*evaluation.doubts, *(f"Worse than the baseline: {how}." for how in worse)]
+        warnings += ["Latencies include the viewer, and any pause."] * view
+        if report:
+            earlier = before or last_run(report, inputs_of(evaluation))
+            write_report(report, evaluation, warnings, earlier)
+        if csv:
+            text, left_out = exports.as_bop_csv(evaluation)
+            csv.write_text(text)
+            if left_out:
+                note(f"{csv} leaves out what has no BOP id: {', '.join(sorted(left_out))}.")
+        if as_json:
+            say_json({"regressions": worse} | exports.as_json(evaluation))
+        else:
+            say_figures(asdict(evaluation.summary))
+        for warning in warnings:
+            note(warning)
     if worse:
         raise Exit(1)
 

@@ -10,6 +10,7 @@ from typer import Option, Typer
 from monty_ros.cli.interrupts import interruptible
 from monty_ros.cli.options import Json, Set
 from monty_ros.cli.output import note, say_result, working
+from monty_ros.cli.view import Report, View, watching
 
 app = Typer()
 
@@ -46,6 +47,8 @@ def run(
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write the readings to this new MCAP file.")
     ] = None,
+    view: View = False,
+    report: Report = None,
     set_: Set = None,
     as_json: Json = False,
 ) -> None:
@@ -61,5 +64,6 @@ def run(
 
     devices = runner.Devices(port, finger_port, calibration, enable)
     say = partial(say_result, as_json=as_json)
-    with suppress(KeyboardInterrupt), interruptible(), working():
-        runner.run(job, mode, robot, model, devices, seconds, record, say, note)
+    watched = watching(view, report, linger=bool(job and not seconds))
+    with suppress(KeyboardInterrupt), interruptible(), watched as watch, working():
+        runner.run(job, mode, robot, model, devices, seconds, record, say, note, watch)

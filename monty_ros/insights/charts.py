@@ -1,25 +1,18 @@
-"""Plain pictures of a room, and of what an AI has done."""
+"""A plain picture of a room."""
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from monty_ros.actions import Result
 from monty_ros.bodies.twin.rendering import render
-from monty_ros.cortex.colour import to_rgb
-from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.geometry import Array, invert, look_at, transform
-from monty_ros.insights.overlay import project
+from monty_ros.insights.portraits import project
 from monty_ros.readings import Intrinsics
 
 if TYPE_CHECKING:
     from monty_ros.bodies.twin.environment import Environment
 
-MAX_MODELS = 12  # drawn; the newest are
-MAX_LABELS = 30  # of Results
 SLANT = look_at((0.5, -1, 0.7), (0, 0, 0))[:3, :3] * (1, -1, 1)  # columns: right, up and away
 SHAPE, LENS = (900, 1350), Intrinsics(2000, 2000, 675, 450)
 MARGIN = 1.2
@@ -55,35 +48,6 @@ def draw_room(env: "Environment") -> Figure:
         above = np.ptp(pixels[:, 0]) / 2 + pixels[:, 0].min(), pixels[:, 1].min()
         for axes, spot in (plan, ((x + right) / 2, far)), (close, above):
             axes.annotate(names.get(body, "robot"), spot, (0, 8), **LABEL)
-    return figure
-
-
-def draw_work(results: Sequence[Result], memory: Mapping[str, ObjectModel]) -> Figure:
-    """Each Result's confidence, steps and CPU time, over the models in memory."""
-    figure = Figure(figsize=(13, 7.5), layout="constrained")
-    above, below = figure.subfigures(2, 1, squeeze=False).flat
-    above.suptitle(f"Results: {len(results)}")
-    series: dict[str, list[float]] = {
-        "Confidence": [result.confidence for result in results],
-        "Steps": [result.steps for result in results],
-        "CPU (ms)": [1000 * result.cpu_seconds for result in results],
-    }
-    inks = ["tab:blue" if result.object else "tab:gray" for result in results]
-    for axes, (title, values) in zip(above.subplots(1, 3), series.items(), strict=True):
-        axes.scatter(range(len(values)), values, c=inks)
-        axes.set(title=title, xlim=(-0.5, len(values) or 1), ylim=(0, 1.1 * max([*values, 1])))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        if len(results) <= MAX_LABELS:
-            labels = [result.object or "unknown" for result in results]
-            axes.set_xticks(range(len(labels)), labels, rotation=60, ha="right", parse_math=False)
-    below.suptitle(f"Objects in memory: {len(memory)}")
-    shown = list(memory)[-MAX_MODELS:]
-    for number, name in enumerate(shown):
-        axes = below.add_subplot(-(-len(shown) // 6), min(len(shown), 6), number + 1)
-        points = memory[name].points[np.argsort(-memory[name].points["location"] @ SLANT[:, 2])]
-        axes.scatter(*(points["location"] @ SLANT[:, :2]).T, 6, to_rgb(points["colour"]) / 255)
-        axes.set_title(name, parse_math=False)
-        axes.set(aspect="equal", xticks=[], yticks=[], facecolor="#2b2f36")
     return figure
 
 

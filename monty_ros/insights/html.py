@@ -10,6 +10,8 @@ import jinja2
 from PIL import Image
 
 from monty_ros.errors import MontyError
+from monty_ros.geometry import Array
+from monty_ros.insights.files import check_writable, writing
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("monty_ros.insights", "pages"),
@@ -25,10 +27,10 @@ def render(template: str, **values: Any) -> str:
     return TEMPLATES.get_template(template).render(values)
 
 
-def embedded(picture: Image.Image | bytes) -> str:
-    """A JPEG, as an address that needs no other file."""
-    if isinstance(picture, Image.Image):
-        picture.save(file := io.BytesIO(), "JPEG", quality=88)
+def embedded(picture: Array | bytes) -> str:
+    """A JPEG, or an RGB image made into one, as an address that needs no other file."""
+    if not isinstance(picture, bytes):
+        Image.fromarray(picture).save(file := io.BytesIO(), "JPEG", quality=88)
         picture = file.getvalue()
     return f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
 
@@ -41,14 +43,12 @@ def check_page(path: Path) -> None:
     """The suffix keeps a slip from writing over a memory."""
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise MontyError(f"{path}: name a file that ends in .html.")
+    check_writable(path)
 
 
 def write(path: Path, text: str, encoding: str = "utf-8") -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
         path.write_text(text, encoding, "backslashreplace", newline="")
-    except OSError as error:
-        raise MontyError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 TEMPLATES.filters.update(embedded=embedded, shown=shown)

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from monty_ros.actions import Result
 from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.geometry import Array, invert, transform
-from monty_ros.readings import CameraReading, Intrinsics
+from monty_ros.insights.portraits import as_rgb, project
+from monty_ros.readings import CameraReading
 
 INKS = "#00e5ff", "#ff4fd8", "#76ff03", "#ffd600", "#b388ff", "#ff9100"
 AXES = "#ff3b30", "#34c759", "#0a84ff"  # x, y and z, as in RViz
@@ -29,7 +30,7 @@ def draw_results(
     (height, width), lens = frame.depth.shape, frame.intrinsics
     figure = Figure(figsize=(12.8, 12.8 * height / width), dpi=100)
     axes = figure.add_axes((0, 0, 1, 1))
-    axes.imshow(frame.depth if frame.rgb is None else frame.rgb)
+    axes.imshow(as_rgb(frame))
     axes.autoscale(False)
     axes.set_axis_off()
     named = [(r.object, r.confidence, r.pose) for r in results if r.object and r.pose is not None]
@@ -49,12 +50,6 @@ def draw_results(
     caption = f"{len(named)} named in one RGB-D frame. Dots are learned models, at the poses found."
     figure.text(0.5, 0.03, caption, color="white", size=13, ha="center", bbox=PLATE)
     return figure
-
-
-def project(points: Array, lens: Intrinsics) -> Array:
-    """Columns and rows of points in the optical frame."""
-    fx, fy, cx, cy = lens
-    return np.asarray(points[..., :2] / points[..., 2:] * (fx, fy) + (cx, cy))
 
 
 def _label(axes: Axes, pixels: Array, text: str, ink: str) -> None:

@@ -1,92 +1,163 @@
 """An evaluation as one page of HTML, which needs no other file and runs no script."""
 
-import math
+import json
+import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from html import escape
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from monty_ros.evaluation.evaluation import Evaluation
+import numpy as np
+
+from monty_ros.errors import MontyError
+from monty_ros.evaluation.evaluation import Evaluation
+from monty_ros.evaluation.exports import as_json, read_baseline
+from monty_ros.evaluation.labels import read_json
+from monty_ros.evaluation.scorekeeper import MISTAKES
+from monty_ros.insights import html, sheets
+from monty_ros.insights.failures import ANSWER_INK, TRUTH_INK, find_failures, illustrated
+from monty_ros.insights.portraits import portrait
 
 MAX_ROWS = 2000
-MISTAKES = "false", "misplaced", "missed"
+MAX_FAILURES = 100
+MAX_OBJECTS = 100  # in the table of objects, and in the confusion matrix
+BINS = 20
+
+Earlier = Mapping[str, float | None]
+
+
+class Figure(NamedTuple):
+    title: str
+    how: str = "{:.0f}"
+    better: int = 0  # 1 if more is, and -1 if less is
+    headline: bool = False
+
+
 FIGURES = {
-    "frames": ("Frames", "{}"),
-    "labelled_frames": ("Frames with truth", "{}"),
-    "objects": ("Objects to find", "{}"),
-    "found": ("Found", "{}"),
-    "false_names": ("False names", "{}"),
-    "accuracy": ("Accuracy", "{:.1%}"),
-    "precision": ("Precision", "{:.1%}"),
-    "mean_adds_mm": ("Pose error, mean ADD-S", "{:.1f} mm"),
-    "median_rotation_degrees": ("Rotation error, median", "{:.1f}°"),
-    "median_time_to_answer_ms": ("Time to answer, median", "{:.0f} ms"),
-    "median_latency_ms": ("Latency, median", "{:.0f} ms"),
-    "p95_latency_ms": ("Latency, 95th percentile", "{:.0f} ms"),
+    "accuracy": Figure("Accuracy", "{:.1%}", 1, True),
+    "precision": Figure("Precision", "{:.1%}", 1, True),
+    "mean_adds_mm": Figure("Pose error, mean ADD-S", "{:.1f} mm", -1, True),
+    "median_steps": Figure("Steps, median", "{:.0f}", -1, True),
+    "median_latency_ms": Figure("Latency, median", "{:,.0f} ms", -1, True),
+    "p95_latency_ms": Figure("Latency, 95th percentile", "{:,.0f} ms", -1),
+    "median_time_to_answer_ms": Figure("Time to answer, median", "{:,.0f} ms", -1),
+    "median_rotation_degrees": Figure("Rotation error, median", "{:.1f}°", -1),
+    "frames": Figure("Frames or jobs"),
+    "labelled_frames": Figure("Those with truth"),
+    "objects": Figure("Objects to find"),
+    "found": Figure("Found", better=1),
+    "misplaced": Figure("Misplaced", better=-1),
+    "missed": Figure("Missed", better=-1),
+    "false_names": Figure("False names", better=-1),
 }
-PAGE = """<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>monty evaluate</title>
-<style>
-:root {{ color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }}
-body {{ max-width: 70rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }}
-table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
-th, td {{ text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #8884 }}
-</style>
-<h1>Evaluation</h1>
-{}
-</html>
-"""
 
 
-def render(evaluation: "Evaluation", warnings: Sequence[str] = ()) -> str:
-    summary = evaluation.summary
-    sources = ", ".join(dict.fromkeys(trial.source for trial in evaluation.trials))
-    notes = [f"{sources}, with the {len(evaluation.memory)} objects of {evaluation.model}."]
-    notes += [*warnings, *(f"Partial: {fault}" for fault in evaluation.faults)]
-    figures = [(name, _shown(getattr(summary, key), how)) for key, (name, how) in FIGURES.items()]
-    parts = [f"<p>{escape(note)}</p>" for note in notes]
-    parts.append(_table("Summary", ("Figure", "Value"), figures))
-    return PAGE.format("\n".join([*parts, _objects(evaluation), _outcomes(evaluation)]))
+def beside(path: Path, suffix: str) -> Path:
+    """Not out.json or out.csv, which may well be a truth file or BOP's results."""
+    return path.with_suffix(f".outcomes{suffix}")
 
 
-def _objects(evaluation: "Evaluation") -> str:
-    verdicts, tallies = ("found", *MISTAKES, "unlabelled"), dict[str, Counter[str]]()
-    for _, (verdict, truth, result, _) in evaluation.outcomes():
-        if name := truth.name if truth else result and result.object:
-            tallies.setdefault(name, Counter())[verdict] += 1
-    rows = [(name, *(tallies[name][each] for each in verdicts)) for name in sorted(tallies)]
-    return _table("Objects", ("Object", *map(str.capitalize, verdicts)), rows)
+def write_report(
+    path: Path, evaluation: Evaluation, notes: Sequence[str] = (), earlier: Earlier | None = None
+) -> None:
+    """The page, and its outcomes as CSV and JSON. The JSON serves as a baseline."""
+    html.check_page(path)
+    data = {"inputs": inputs_of(evaluation)} | as_json(evaluation)
+    strict = json.loads(json.dumps(data), parse_constant=lambda _: None)  # JSON has no NaN
+    html.write(path, render(evaluation, notes, earlier))
+    html.write(beside(path, ".json"), json.dumps(strict, indent=1))
+    html.write(beside(path, ".csv"), sheets.as_csv(evaluation), "utf-8-sig")  # as Excel needs
 
 
-def _outcomes(evaluation: "Evaluation") -> str:
-    ordered = sorted(evaluation.outcomes(), key=lambda each: each[1].verdict not in MISTAKES)
-    rows = [
-        (
-            *(trial.source, trial.frame, o.verdict, o.truth and o.truth.name),
-            *(o.result and (o.result.object or "unknown"), o.runner_up),
-            _shown(o.result and o.result.confidence, "{:.2f}"),
-            *(_shown(value, "{:.1f}") for value in o.error or (None, None)),
-        )
-        for trial, o in ordered[:MAX_ROWS]
-    ]
-    head = "Input", "Frame", "Verdict", "Truth", "Answer", "Runner-up", "Confidence"
-    title = f"Outcomes, mistakes first ({len(rows)} of {len(ordered)})"
-    return _table(title, (*head, "ADD-S (mm)", "Rotation (°)"), rows)
+def last_run(path: Path, inputs: Sequence[str]) -> Earlier | None:
+    """The figures of the report that is about to be replaced, if it was of the same inputs."""
+    with suppress(MontyError, KeyError, TypeError):
+        if read_json(file := beside(path, ".json"))["inputs"] == [*inputs]:
+            return read_baseline(file)
+    return None
 
 
-def _shown(value: float | None, how: str) -> str | None:
-    return None if value is None or math.isnan(value) else how.format(value)
+def inputs_of(evaluation: Evaluation) -> list[str]:
+    return [*dict.fromkeys([*evaluation.recordings, *(t.source for t in evaluation.trials)])]
 
 
-def _table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        texts = ("-" if cell is None else escape(str(cell)) for cell in cells)
-        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>\n"
+def render(
+    evaluation: Evaluation, notes: Sequence[str] = (), earlier: Earlier | None = None
+) -> str:
+    @cache
+    def picture(name: str | None) -> str | None:
+        model = evaluation.memory.get(name or "")
+        return html.embedded(portrait(model)) if model and len(model.points) else None
 
-    body = line("th", head) + "".join(line("td", row) for row in rows)
-    return f"<h2>{escape(title)}</h2>\n<table>\n{body}</table>"
+    failures = find_failures(evaluation)
+    rows = sorted(sheets.rows(evaluation), key=lambda row: row.verdict not in MISTAKES)
+    return html.render(
+        "report.html",
+        evaluation=evaluation,
+        inputs=inputs_of(evaluation),
+        written=time.strftime("%Y-%m-%d %H:%M"),
+        notes=[*notes, *(f"Partial: {fault}" for fault in evaluation.faults)],
+        figures=[*_figures(evaluation, earlier or {})],
+        compared=bool(earlier),
+        histograms=[*_histograms(evaluation, rows)],
+        confusion=_confusion(evaluation.confusions()),
+        failures=[*illustrated(evaluation, failures[:MAX_FAILURES])],
+        failure_count=len(failures),
+        inks={"truth": TRUTH_INK, "answer": ANSWER_INK},
+        objects=_objects(evaluation, rows),
+        rows=rows[:MAX_ROWS],
+        row_count=len(rows),
+        picture=picture,
+    )
+
+
+def _figures(evaluation: Evaluation, earlier: Earlier) -> Iterator[dict[str, Any]]:
+    for key, figure in FIGURES.items():
+        now, then = getattr(evaluation.summary, key), earlier.get(key)
+        texts = {"now": html.shown(now, figure.how), "then": html.shown(then, figure.how)}
+        trend = ""
+        if now is not None and then is not None and figure.better and len({*texts.values()}) > 1:
+            trend = "better" if (now - then) * figure.better > 0 else "worse"
+        yield figure._asdict() | texts | {"trend": trend}
+
+
+def _histograms(evaluation: Evaluation, rows: Sequence[sheets.Row]) -> Iterator[dict[str, Any]]:
+    series: dict[str, Sequence[float]] = {
+        "Pose error (mm of ADD-S)": [row.adds_mm for row in rows if row.adds_mm is not None],
+        "Steps to a name": [row.steps for row in rows if row.object and row.steps],
+        "Latency (ms)": [1000 * trial.latency for trial in evaluation.trials],
+    }
+    for title, values in series.items():
+        if values:
+            top = max(*values, 1e-3)
+            counts = np.histogram(values, BINS, (0, top))[0].tolist()
+            yield {"title": title, "counts": counts, "top": top}
+
+
+def _confusion(counts: Counter[tuple[str | None, str | None]]) -> dict[str, Any]:
+    """Where there are too many names, those that are most often confused."""
+    wrong = Counter[str]()
+    for (truth, answer), count in counts.items():
+        for name in filter(None, (truth, answer)):
+            wrong[name] += count * (truth != answer)
+    names: list[str | None] = [*sorted(name for name, _ in wrong.most_common(MAX_OBJECTS)), None]
+    truths, answers = ({pair[side] for pair in counts} for side in (0, 1))
+    return {
+        "truths": [name for name in names if name in truths],
+        "answers": [name for name in names if name in answers | (truths - {None})],
+        "counts": counts,
+        "most": max(counts.values(), default=1),
+        "left_out": max(len(wrong) - MAX_OBJECTS, 0),
+    }
+
+
+def _objects(evaluation: Evaluation, rows: Sequence[sheets.Row]) -> dict[str, Counter[str]]:
+    """Those with mistakes first. With no Results at all, those of the memory."""
+    tallies: dict[str, Counter[str]] = {} if rows else {n: Counter() for n in evaluation.memory}
+    for row in rows:
+        if name := row.truth or row.object:
+            tallies.setdefault(name, Counter())[row.verdict] += 1
+    order = sorted(tallies, key=lambda name: (-sum(tallies[name][v] for v in MISTAKES), name))
+    return {name: tallies[name] for name in order[:MAX_OBJECTS]}

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
+from scipy.special import logit
 
 from monty_ros.actions import Result
 from monty_ros.ai import AI
 from monty_ros.cortex.goals import Goal
 from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.geometry import Array, transform
+from monty_ros.insights.portraits import as_rgb
 from monty_ros.moments import Moment, Thought
 from monty_ros.readings import CameraReading, Intrinsics, TouchReading
 
@@ -30,6 +32,7 @@ SHARE = 0.025  # of the time, that such shots may take
 WIDTH = 400  # pixels of a camera image, at most
 TREND = 100  # thoughts that a chart of evidence goes back
 RIVAL = 12.0  # nats behind the leader, within which a hypothesis is still shown
+CERTAIN = 30.0  # nats that a confidence of 1 is drawn at
 RECENT = 5  # Results
 
 
@@ -44,10 +47,7 @@ class Sight(NamedTuple):
     @classmethod
     def of(cls, frame: CameraReading) -> "Sight":
         step, depth = math.ceil(frame.depth.shape[1] / WIDTH), frame.depth
-        if frame.rgb is None:
-            image = (255 / (1 + np.nan_to_num(depth[::step, ::step]).clip(0))).astype(np.uint8)
-        else:
-            image = frame.rgb[::step, ::step, 2::-1]
+        image = as_rgb(frame)[::step, ::step, ::-1]
         jpeg = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
         lens = Intrinsics(*np.divide(frame.intrinsics, 2 * step))
         return cls(jpeg, depth[:: 2 * step, :: 2 * step].astype(np.float16), lens, frame.pose)
@@ -133,6 +133,7 @@ class Film:
         self._next = Shot()  # what has been gathered for the next shot
         self._frame: CameraReading | None = None
         self._news: object = None
+        self._names: list[str | None] = []
         self._answered, self._due = True, 0.0
 
     def begin(self, env: "Environment | None") -> None:
@@ -154,7 +155,14 @@ class Film:
         if fresh := bool(moment.results or news != self._news):
             self._news, shot = news, self._thinking(shot, moment, ai)
         self._next = shot
-        if moment.results or self.every_step or began >= self._due - fresh * PERIOD:
+        # A camera with no body gives Results for every frame, and mostly the same ones.
+        names, last = [result.object for result in moment.results], self._names
+        self._names = names
+        if (
+            (names and (ai.body or names != last))
+            or self.every_step
+            or began >= self._due - fresh * PERIOD
+        ):
             sight = Sight.of(self._frame) if self._frame else shot.sight
             self._frame, self._next = None, shot._replace(sight=sight)
             status = ai.status if ai.body else f"{len(ai.memory)} known"
@@ -177,6 +185,9 @@ class Film:
         evidence: dict[str, float] = {}
         for leader in leaders:
             evidence.setdefault(leader.object, leader.evidence)
+        if not (thoughts or ai.body):  # a track's evidence shows only in its confidence
+            ranked = sorted(moment.results, key=lambda result: -result.confidence)
+            evidence = {r.object: _nats(r.confidence) for r in ranked if r.object}
         shot = shot._replace(
             percepts=[*(view.surface for view in moment.views), *(t.trail for t in thoughts)],
             trend=[*trend[-TREND:], (shot.tick, evidence)],
@@ -191,6 +202,10 @@ class Film:
 def top_of(points: Array) -> Array:
     """Where a label goes."""
     return np.append((points.min(0) + points.max(0))[:2] / 2, points[:, 2].max())
+
+
+def _nats(confidence: float) -> float:
+    return float(np.clip(logit(confidence), -CERTAIN, CERTAIN))
 
 
 def _answers(moment: Moment, inks: Mapping[str, str]) -> list[Ghost]:

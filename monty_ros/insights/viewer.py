@@ -41,8 +41,14 @@ class Viewer:
         """In some browser."""
         return bool(self._server.pages)
 
+    def wait_for_page(self, seconds: float) -> bool:
+        end = time.monotonic() + seconds
+        while not self.is_open and time.monotonic() < end:
+            time.sleep(TICK)
+        return self.is_open
+
     def hold(self, released: Callable[[], bool]) -> None:
-        """Keep a loop that may wait from running ahead of a page that is paused, or in real time."""
+        """Keep a loop from running ahead of a page that is paused, or is in real time."""
         if self._cursor is not None:
             with self._changed:
                 self._changed.notify_all()

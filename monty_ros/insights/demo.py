@@ -1,5 +1,6 @@
 """The demo: a hand-held camera learns the built-in objects, and meets them again."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +12,9 @@ from monty_ros.ai import AI
 from monty_ros.bodies.twin import catalogue
 from monty_ros.bodies.twin.camera import Camera
 from monty_ros.bodies.twin.environment import Environment
-from monty_ros.evaluation.scoring import pose_error, surface_of
-from monty_ros.geometry import Array, invert, look_at, transform
-from monty_ros.insights.figures import check_picture, save_figure
+from monty_ros.evaluation.scorekeeper import Scorekeeper
+from monty_ros.geometry import Array, look_at, transform
+from monty_ros.insights.files import check_picture, save_figure
 from monty_ros.insights.overlay import draw_results
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
@@ -30,6 +31,8 @@ STILL_LIFE = {  # metres from the middle; the camera looks along +y
     "soup_can": (0.22, -0.11),
 }
 
+Watch = Callable[[AI, Environment], object]
+
 
 class Meeting(NamedTuple):
     truth: str
@@ -43,42 +46,50 @@ class Meeting(NamedTuple):
 
 
 def run_demo(
-    picture: Path, model: Path | None = None, seed: int = 0, progress: Progress = quietly
+    picture: Path,
+    model: Path | None = None,
+    seed: int = 0,
+    progress: Progress = quietly,
+    watch: Watch | None = None,
 ) -> list[Meeting]:
-    """Saves a picture of a last scene and, only if given a `model`, the memory."""
+    """Saves a picture of a last scene and, only if given a `model`, the memory.
+
+    `watch` is given the AI and the room, whenever there is a new one.
+    """
     check_picture(picture)
     if model:
         store.check_writable(model)
     ai, rng = AI(), np.random.default_rng(seed)
-    frames = {}  # each carries a mesh's frame into that of the model, which the AI chose
+    scores = Scorekeeper(ai)
     for name in progress([name for name in catalogue.NAMES if name != STRANGER], "Learning"):
-        result, true = _show(ai, name, f"learn {name}", rng)
-        if result.pose is not None:
-            frames[name] = invert(result.pose) @ true
+        _show(ai, name, f"learn {name}", rng, watch)
     warm_mind(ai)
     warm_eye()
     meetings = []
     for name in progress(catalogue.NAMES, "Meeting them again"):
-        (result, true), error = _show(ai, name, "identify", rng), None
-        if result.object == name and result.pose is not None:
-            surface = surface_of(catalogue.mesh_path(name))
-            error = pose_error(surface, true, result.pose @ frames[name]).adds_mm
+        result, error = _show(ai, name, "identify", rng, watch), None
+        if result.object == name and (measured := scores.trials[-1].outcomes[0].error):
+            error = measured.adds_mm
         meetings.append(Meeting(name, name != STRANGER, result, error))
-    _still_life(ai, picture, rng)
+    _still_life(ai, picture, rng, watch)
     if model:
         store.save(model, ai.memory, "demo")
     return meetings
 
 
-def _show(ai: AI, name: str, job: str, rng: np.random.Generator) -> tuple[Result, Array]:
-    """The job's Result and the object's true pose, which is a new one each time."""
+def _show(ai: AI, name: str, job: str, rng: np.random.Generator, watch: Watch | None) -> Result:
+    """The object has a new pose each time."""
     spot = MIDDLE + np.append(rng.uniform(-SHIFT, SHIFT, 2), 0)
     with Environment(seed=int(rng.integers(2**32))) as env:
         env.add_AI(ai, robot="handheld").add_object(name, spot, _turn(rng), fixed=True)
-        return ai.run(job) or Result(None, 0.0), env.truth()[name]
+        if watch:
+            watch(ai, env)
+        return ai.run(job) or Result(None, 0.0)
 
 
-def _still_life(learner: AI, picture: Path, rng: np.random.Generator) -> None:
+def _still_life(learner: AI, picture: Path, rng: np.random.Generator, watch: Watch | None) -> None:
+    ai = AI()  # with no body, it names all that a frame shows
+    ai.memory = learner.memory
     with Environment() as env:
         for name, place in STILL_LIFE.items():
             env.add_object(name, MIDDLE + np.append(place, 0), _turn(rng))
@@ -86,9 +97,9 @@ def _still_life(learner: AI, picture: Path, rng: np.random.Generator) -> None:
         frame = camera.read(look_at(np.add(MIDDLE, (0, -0.72, 0.6)), np.add(MIDDLE, (0, 0, 0.12))))
         stranger = env.objects[STRANGER]
         note = "never seen", transform(stranger.pose, stranger.solid.corners)
-    ai = AI()  # with no body, it names all that a frame shows
-    ai.memory = learner.memory
-    results = [action for action in ai.step([frame]) if isinstance(action, Result)]
+        if watch:
+            watch(ai, env)
+        results = [action for action in ai.step([frame]) if isinstance(action, Result)]
     save_figure(draw_results(frame, results, ai.memory, [note]), picture)
 
 
