@@ -11,11 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import yaml
+from boards import calibration_file, knowing_two_mugs, need_toolchain, rig_file
+from typer.testing import CliRunner
 
 from monty_ros import AI, runner, store
 from monty_ros.actions import TICK, Move, Result, Tap
-from monty_ros.bodies.hardware import connect, control
+from monty_ros.bodies.hardware import connect, control, saved
 from monty_ros.bodies.hardware.arm import SerialArm
 from monty_ros.bodies.hardware.body import Stopped
 from monty_ros.bodies.hardware.bus import Bus
@@ -25,11 +26,15 @@ from monty_ros.bodies.hardware.registers import TABLES
 from monty_ros.bodies.hil.bus import VirtualBus
 from monty_ros.bodies.hil.robot import in_the_loop
 from monty_ros.bodies.hil.wire import Wire
+from monty_ros.bodies.twin.realism import Realism
 from monty_ros.bodies.twin.scene import default_scene
-from monty_ros.components.resources import CONFIG
+from monty_ros.cli.main import app
+from monty_ros.components.settings import model_file
 from monty_ros.cortex.goals import Goal
 from monty_ros.errors import MontyError
+from monty_ros.evaluation import sim_to_real
 from monty_ros.evaluation.faults import Trial, bench_faults, rig_with
+from monty_ros.geometry import transform
 from monty_ros.motor.rig import Rig
 from monty_ros.motor.safety import SAG
 from monty_ros.motor.system import MotorSystem
@@ -56,20 +61,6 @@ class Bench:
             self.wire.wait(PERIOD - self.wire.now % PERIOD + 1e-9)
             self.controller.cycle()
         return self.controller.positions
-
-
-def rig_file(folder, robot="so101_camera", **servos):
-    """With patience enough for a busy machine."""
-    settings = yaml.safe_load((CONFIG / "rigs" / f"{robot}.yaml").read_text())
-    settings["servos"] |= {"patience": 10} | servos
-    (path := folder / "arm.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
-    return path
-
-
-def calibration_file(folder, bus, rig):
-    joints = {name: joint._asdict() for name, joint in bus.calibration(rig).items()}
-    (path := folder / "arm.json").write_text(json.dumps(joints))
-    return path
 
 
 def test_nothing_is_written_before_an_enable_or_after_a_stop():
@@ -147,6 +138,7 @@ def test_a_host_that_wakes_late_does_not_step_from_what_it_knew():
 
 
 def test_seeded_faults_leave_the_arm_safe():
+    need_toolchain()
     found = bench_faults(600, seed=7)
     assert sum(each.faults for each in found.values()) == 600
     for each in found.values():
@@ -214,18 +206,20 @@ def run(job, model, **settings):
     return results[-1]
 
 
-def test_hil_learns_and_knows_a_mug_by_eye_touch_and_tap():
-    ai, actions = AI(), []
+def test_hil_tells_a_mug_from_its_double_by_eye_touch_and_tap():
+    need_toolchain()
+    ai, actions = knowing_two_mugs(), []
     with default_scene(ai) as env, in_the_loop(ai) as hil:
         before = env.truth()["mug"]
-        ai.start("learn mug")
-        while not any(isinstance(action, Result) for action in actions[-3:]):
+        ai.start("identify")
+        while not (results := [action for action in actions[-3:] if isinstance(action, Result)]):
             actions += ai.tick()
-        taps = sum(isinstance(action, Tap) for action in actions)
-        assert hil.board.pulses == taps == len(ai.memory["mug"].knocks) > 0
+        taps = [action.location for action in actions if isinstance(action, Tap)]
+        assert hil.board.pulses == len(taps) > 0
         assert np.abs(env.truth()["mug"] - before)[:3, 3].max() < 0.002
-        result = ai.run("identify")
-    assert result.object == "mug" and math.dist(result.position[:2], before[:2, 3]) < 0.03
+    assert results[0].object == "mug" and math.dist(results[0].position[:2], before[:2, 3]) < 0.03
+    surface = transform(results[0].pose, ai.memory["mug"].points["location"])
+    assert all(np.linalg.norm(surface - felt, axis=1).min() < 0.006 for felt in taps)
 
 
 @pytest.mark.parametrize(
@@ -241,6 +235,7 @@ def test_hil_needs_only_a_camera(tmp_path, robot, moves):
 
 @pytest.mark.parametrize("fault", ["button", "reset", "unplug"])
 def test_the_fingertip_stops_the_arm_until_it_is_enabled_again(fault):
+    need_toolchain()
     ai, swing = AI(), [Move({"shoulder_pan": 1.5}, 1)]
     with default_scene(ai), in_the_loop(ai) as hil:
         hil.body.perform(swing)
@@ -263,12 +258,13 @@ def test_the_fingertip_stops_the_arm_until_it_is_enabled_again(fault):
 
 
 def test_the_finger_stops_a_move_within_a_tick():
+    need_toolchain()
     ai = AI()
     with default_scene(ai) as env, in_the_loop(ai) as hil:
         forces = []
         hil.twin.watchers.append(lambda: forces.append(sum(p.force for p in hil.twin.presses)))
-        motor, lid = MotorSystem(hil.body.rig), env.truth()["soup_can"][:3, 3] + 0.1 * UP
-        for goals in [], [Goal("touch", lid, UP, 0.02)]:
+        motor, top = MotorSystem(hil.body.rig), env.truth()["apple"][:3, 3] + 0.07 * UP
+        for goals in [], [Goal("touch", top, UP, 0.02)]:
             motor.request(goals)
             while motor.busy:
                 hil.body.perform(motor.step(hil.body.read()))
@@ -303,18 +299,22 @@ def camera(monkeypatch):
 def test_hardware_with_no_port_is_a_camera_and_has_the_real_memory(camera):
     assert run("learn mug", None, mode="hardware").moves == 0
     assert run("identify", None, mode="hardware").object == "mug"
-    assert store.names(runner.model_file()) == ["mug"] and not runner.twin_memory().exists()
+    assert store.names(model_file()) == ["mug"] and not model_file(real=False).exists()
 
 
-def test_hardware_moves_only_with_enable(tmp_path, camera):
+def test_hardware_moves_only_with_enable_and_a_measured_camera(tmp_path, camera):
     rig = Rig.load(robot := rig_file(tmp_path, "so101"))  # whose fingertip is not fitted
     bus, ai = VirtualBus.of(rig), AI()
     with bus.terminal(real_time=True) as port:
         devices = runner.Devices(port, None, calibration_file(tmp_path, bus, rig))
         assert run("identify", None, mode="hardware", robot=robot, devices=devices).moves == 0
         assert not any(servo["torque"] or servo["goal"] for servo in bus.servos)
-        start = bus.servos[0].position
-        with runner.embody(ai, "hardware", robot, devices._replace(enable=True)):
+        start, devices = bus.servos[0].position, devices._replace(enable=True)
+        with pytest.raises(MontyError, match="calibrate hand-eye"):
+            run("identify", None, mode="hardware", robot=robot, devices=devices)
+        assert not any(servo["torque"] or servo["goal"] for servo in bus.servos)
+        saved.save_hand_eye(robot, (0, 0, 0), (0, 0, 0), dict.fromkeys(rig.joints, 0))
+        with runner.embody(ai, "hardware", robot, devices):
             assert ai.body.rig.finger is None
             for _ in range(600):
                 ai.body.perform([Move({"shoulder_pan": 0.2}, 1)])
@@ -337,3 +337,18 @@ def test_hardware_moves_only_with_enable(tmp_path, camera):
 def test_devices_that_do_not_suit_the_mode_are_refused(settings, cause):
     with pytest.raises(MontyError, match=cause):
         runner.run("identify", **settings)
+
+
+def test_sim_to_real_sets_the_modes_side_by_side_and_shows_a_breakdown(monkeypatch):
+    monkeypatch.setattr(sim_to_real, "SWEEP", {"blind": Realism(dark=True)})
+    words = "bench sim-to-real --robot so101_camera --only apple --episodes 1 --json"
+    scores = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
+    percents = {label: score["correct_percent"] for label, score in scores.items()}
+    assert percents == {"sim": 100, "hil": 100, "blind": 0}
+
+
+def test_sim_to_real_asks_a_person_to_show_the_hardware_each_object(camera):
+    words = "bench sim-to-real --robot camera --only mug --episodes 1 --no-sweep --json --real cup"
+    done = CliRunner().invoke(app, words, input="\n\n", catch_exceptions=False)
+    assert json.loads(done.stdout)["hardware"]["correct_percent"] == 100
+    assert done.stderr.count("Stand the cup") == 2

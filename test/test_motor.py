@@ -176,11 +176,14 @@ def test_no_command_passes_the_limits():
     safety, q = Safety(rig), rig.home
     safety.start_from(q)
     for wanted in np.repeat(rng.normal(0, 5, (10, len(q))), 30, axis=0):
-        move = safety.limit(Move(rig.named(wanted), force=50, seconds=9))
+        if not (move := safety.limit(Move(rig.named(wanted), force=50, seconds=9))):
+            continue  # it would have gone through the floor
+        assert rig.pose(":finger", rig.ordered(move.positions))[2, 3] >= rig.limits.low[2]
         before, q = q, rig.ordered(move.positions)
         assert (abs(q - before) <= rig.speeds * TICK + 1e-9).all()
         assert (rig.tree.lower - 1e-9 <= q).all() and (q <= rig.tree.upper + 1e-9).all()
         assert (move.force, move.seconds) == (rig.limits.force, TICK)
+    assert not np.allclose(q, rig.home)
     drive = safety.limit(Drive(-5, 3, 9))
     assert (drive.speed, drive.turn, drive.seconds) == pytest.approx((-0.5, 0.3, TICK))
     assert safety.limit(Drive(math.nan, 0)) is None
@@ -256,7 +259,7 @@ def test_frontiers_lead_to_every_corner_of_a_room():
 
 def test_a_fixed_camera_meets_only_the_looks_that_it_has(tmp_path):
     text = (CONFIG / "rigs" / "so101.yaml").read_text()
-    mount = "link: base_link, xyz: [0.6, 0, 0.4], rpy: [-2.356, 0, 1.571]"
+    mount = "link: base_link\n  xyz: [0.6, 0, 0.4]\n  rpy: [-2.356, 0, 1.571]"
     (tmp_path / "rig.yaml").write_text(text.replace("link: camera_optical_frame", mount))
     operator, _ = start(tmp_path / "rig.yaml", [("jar", CENTRE)])
     assert operator.pursue(Goal("look", CENTRE, side(0, 1), 0.5)).status == "reached"

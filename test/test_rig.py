@@ -135,5 +135,5 @@ def test_a_bad_rig_is_refused_with_the_cause(tmp_path, old, new, cause):
 
 
 def test_an_unknown_rig_lists_those_built_in():
-    with pytest.raises(MontyError, match="handheld, house, so101"):
+    with pytest.raises(MontyError, match=r"handheld, house, .*so101"):
         Rig.load("so102")

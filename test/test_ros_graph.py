@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 import yaml
+from boards import calibration_file, knowing_two_mugs, need_toolchain, new_board, rig_file
 
 if not os.environ.get("MONTY_NEED_ROS"):
     pytest.importorskip("rclpy", reason="there is no rclpy here: see `make ros`")
@@ -19,7 +20,7 @@ if not os.environ.get("MONTY_NEED_ROS"):
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import JointState, PointCloud2
-from std_msgs.msg import String
+from std_msgs.msg import Empty, String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
@@ -28,6 +29,8 @@ from visualization_msgs.msg import MarkerArray
 
 import monty_ros
 from monty_ros import AI, store
+from monty_ros.bodies.hardware import saved
+from monty_ros.bodies.hil.bus import VirtualBus
 from monty_ros.bodies.recordings.bop import read_scene
 from monty_ros.bodies.twin.scene import default_scene
 from monty_ros.codecs.cameras import PRESETS
@@ -47,6 +50,11 @@ from monty_ros.readings import CameraReading, Intrinsics
 PATIENCE = 240  # seconds: enough to compile kernels, and spent only by a test that fails
 DOMAINS = itertools.count(os.getpid() * 10)
 CAMERA = PRESETS["default"]
+BLANK = CameraReading(
+    depth=np.zeros((24, 32), np.float32),
+    rgb=np.zeros((24, 32, 3), np.uint8),
+    intrinsics=Intrinsics(30, 30, 16, 12),
+)
 
 
 class Launcher(launching.Launcher):
@@ -249,12 +257,7 @@ class Arm:
         self.node, self.rig, self.q = node, rig, dict(rig.joints)
         self.moves, self.placed = record(node, JointTrajectory, "joint_trajectory"), True
         self.joints, self.tf = node.speak(JointState, "joint_states"), node.speak(TFMessage, "/tf")
-        blank = np.zeros((24, 32), np.float32)
-        self.frame = node.prepare(
-            CameraReading(
-                depth=blank, rgb=np.zeros((24, 32, 3), "u1"), intrinsics=Intrinsics(30, 30, 16, 12)
-            )
-        )
+        self.frame = node.prepare(BLANK)
 
     def publish(self):
         for move in [*self.moves][-1:]:
@@ -320,6 +323,63 @@ def test_a_real_arm_moves_only_while_enabled_and_from_where_it_is(tmp_path):
         launcher.start(kill(launcher, "learning"))
         until(node, lambda: said(reports, "wait for monty/enable"), arm.publish)
         assert arm.stays_still()
+
+
+def test_hil_tells_a_mug_from_its_double_through_the_real_drivers(tmp_path):
+    need_toolchain()
+    knowing_two_mugs().save(model := tmp_path / "mugs.monty")
+    arguments = {"mode": "hil", "job": "identify", "model": str(model)}
+    with Launcher(arguments), outsider(CAMERA) as node:
+        taps = record(node, Empty, "sim/finger/tap")
+        assert [*until(node, lambda: found(node))] == ["mug"] and taps
+
+
+def test_a_serial_arm_waits_for_an_enable_and_its_fault_stops_the_graph(tmp_path):
+    rig = Rig.load(robot := rig_file(tmp_path))
+    bus = VirtualBus.of(rig)
+    saved.save_hand_eye(robot, (0, 0, 0), (0, 0, 0), dict.fromkeys(rig.joints, 0))
+    files = {"robot": str(robot), "calibration": str(calibration_file(tmp_path, bus, rig))}
+    with (
+        bus.terminal(real_time=True) as port,
+        Launcher({"mode": "hardware", "port": port} | files),
+        outsider(CAMERA) as node,
+    ):
+        reports, frame = record(node, DiagnosticArray, "/diagnostics"), node.prepare(BLANK)
+        start = np.array([servo.position for servo in bus.servos])
+
+        def show():
+            node.show(frame, Header(time.time_ns(), "eye"))
+
+        until(node, lambda: node.answers and said(reports, "wait for monty/enable"), show)
+        assert not any(servo["torque"] or servo["goal"] for servo in bus.servos)
+        assert call(node, "monty/enable").success
+        until(node, lambda: np.abs([s.position for s in bus.servos] - start).max() > 50, show)
+        bus.servos[2]["faults"] = 0x20
+        until(node, lambda: said(reports, "elbow_flex reports overload"), show)
+        bus.servos[2]["faults"], goals = 0, [servo["goal"] for servo in bus.servos]
+        reports.clear()
+        until(node, lambda: said(reports, "wait for monty/enable"), show)
+        assert [servo["goal"] for servo in bus.servos] == goals
+    assert all(servo["torque"] for servo in bus.servos)
+
+
+def test_a_fingertip_on_another_arm_gives_taxels_and_its_button():
+    with new_board() as board:
+        launcher = Launcher({"mode": "hardware", "robot": "so101", "finger_port": board.port})
+        del launcher.graph.nodes[1:]
+        with launcher, outsider(CAMERA) as node:
+            taxels = record(node, PointCloud2, "finger/taxels")
+            faults = record(node, String, "motor/fault")
+            until(node, lambda: taxels, lambda: board.advance(0.01), 0.01)
+            assert Header.of(taxels[0]).frame_id == "fingertip"
+            assert len(decode_cloud(taxels[0])["force"]) == 128
+            board.button = True
+            until(
+                node,
+                lambda: any("button is pressed" in fault.data for fault in faults),
+                lambda: board.advance(0.01),
+                0.01,
+            )
 
 
 def test_the_launch_file_declares_every_argument_and_starts_the_planned_nodes():

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from monty_ros.cli import bench
-from monty_ros.cli.options import Json, Robot, Seed
+from monty_ros.cli.options import Json, Robot
 from monty_ros.cli.output import say, say_figures, say_json, working
 from monty_ros.errors import MontyError
 
@@ -132,41 +131,6 @@ def taxels(
     from monty_ros.calibration import calibrate_taxels
 
     _report(asdict(calibrate_taxels(robot, _needed(finger_port, "--finger-port"), grams)), as_json)
-
-
-@bench.app.command("hand-eye")
-def bench_hand_eye(
-    robot: Robot = "so101",
-    trials: Annotated[int, Option(min=1, max=1000, help="Calibrations, of 15 poses each.")] = 10,
-    zero_error: Annotated[
-        float,
-        Option(min=0, max=10, metavar="DEGREES", help="Of all joints but the first and last."),
-    ] = 2,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Measure hand-eye calibration against the twin's true mount.
-
-    Example: monty bench hand-eye --trials 20 --seed 1
-    """
-    from monty_ros.evaluation.hand_eye import bench_mount
-
-    bench.report(lambda progress: bench_mount(robot, trials, zero_error, seed, progress), as_json)
-
-
-@bench.app.command("fingertip")
-def bench_fingertip(
-    faults: Annotated[int, Option(min=1, max=1_000_000, help="How many to inject.")] = 10_000,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Inject faults between the fingertip's firmware and its driver.
-
-    Example: monty bench fingertip --faults 1000 --seed 1
-    """
-    from monty_ros.evaluation.fingertip_faults import bench_link
-
-    bench.report(lambda progress: bench_link(faults, seed, progress), as_json)
 
 
 def _needed(port: str | None, option: str) -> str:

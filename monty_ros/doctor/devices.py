@@ -111,7 +111,10 @@ def check_mount(robot: str | Path) -> Iterator[Finding]:
     if not (rig.camera and rig.joints):
         return
     if not file.exists():
-        yield Finding("warning", "hand-eye", f"The camera's place is only the rig's. {cure}")
+        barred = "" if rig.camera.measured else ", so a serial arm may not move"
+        yield Finding(
+            "warning", "hand-eye", f"The camera's place is only the rig's{barred}. {cure}"
+        )
     elif joints and joints.stat().st_mtime > file.stat().st_mtime:
         yield Finding("warning", "hand-eye", f"The joints have been calibrated since. {cure}")
     else:
@@ -176,7 +179,7 @@ def _check_joints(
     arm: SerialArm, infos: list[ServoInfo], calibration: str | Path | None
 ) -> Iterator[Finding]:
     arm.load_calibration(calibration)
-    yield Finding("ok", "joints", f"The servos agree with {arm.calibration_file}.")
+    yield Finding("ok", "joints", f"The servos agree with {arm.calibration_file or 'the rig'}.")
     for info in infos:
         if not info.range_min <= info.position <= info.range_max:
             cure = "Move it into its range by hand."

@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from monty_ros.actions import Result
+from monty_ros.agents import EarAgent, FingerAgent
 from monty_ros.ai import AI
 from monty_ros.bodies.hil.robot import in_the_loop
 from monty_ros.bodies.twin.realism import Realism
 from monty_ros.components.roles import Embodiment
 from monty_ros.evaluation.stage import Stage
+from monty_ros.motor.rig import Rig
 from monty_ros.progress import Progress, quietly
 
 # One fault at a time. The twin's usual ones are 1 mm, 1° and 0°.
@@ -22,7 +24,7 @@ SWEEP = {
     **{f"backlash {d}°": Realism(backlash=math.radians(d)) for d in (2, 4, 8)},
     **{f"zeros off {d}°": Realism(zero_error=math.radians(d)) for d in (0.5, 1, 2, 4)},
 }
-USUAL = Realism()
+USUAL, DARK = Realism(), Realism(dark=True)
 
 Meeting = tuple[str, Result]  # the truth, and the answer
 
@@ -54,10 +56,23 @@ class Study:
     episodes: int = 2
 
     def compare(self, progress: Progress = quietly) -> dict[str, Score]:
-        return {mode: self._in_twin(mode, mode, USUAL, progress) for mode in ("sim", "hil")}
+        """The eye settles most meetings by itself, so a finger is also tried in the dark."""
+        lit, dark = {}, {}
+        for mode in "sim", "hil":
+            ai = self._taught(mode, mode, USUAL, progress)
+            lit[mode] = self._meet(ai, mode, mode, USUAL, progress)
+            if Rig.load(self.robot).finger:
+                blind = AI().add_agents(FingerAgent().add_actuator(), EarAgent())
+                blind.memory, label = ai.memory, f"{mode}, in the dark"
+                dark[label] = self._meet(blind, label, mode, DARK, progress)
+        return lit | dark
 
     def sweep(self, progress: Progress = quietly) -> dict[str, Score]:
-        return {name: self._in_twin(name, "sim", worse, progress) for name, worse in SWEEP.items()}
+        scores = {}
+        for label, worse in SWEEP.items():
+            ai = self._taught(label, "sim", worse, progress)
+            scores[label] = self._meet(ai, label, "sim", worse, progress)
+        return scores
 
     def on_hardware(
         self, hardware: Embodiment, names: Sequence[str], enable: bool, ask: Callable[[str], object]
@@ -73,12 +88,16 @@ class Study:
                 meetings.append((name, ai.run("identify") or Result(None, 0.0)))
         return Score.of(meetings)
 
-    def _in_twin(self, label: str, mode: str, realism: Realism, progress: Progress) -> Score:
-        ai, meetings = AI(), []
+    def _taught(self, label: str, mode: str, realism: Realism, progress: Progress) -> AI:
+        ai = AI()
         for number, name in enumerate(progress(self.meshes, f"{label}: learning")):
             with self._stage(ai, mode, realism, 2 * number) as stage:
                 stage.show(self.meshes[name], upright=True)
                 stage.teach(name)
+        return ai
+
+    def _meet(self, ai: AI, label: str, mode: str, realism: Realism, progress: Progress) -> Score:
+        meetings = []
         for number, name in enumerate(progress(self.meshes, f"{label}: recognising")):
             with self._stage(ai, mode, realism, 2 * number + 1) as stage:
                 for _ in range(self.episodes):

@@ -123,19 +123,12 @@ class Planner:
 
     def route(self, start: Array, end: Array) -> list[Array] | None:
         """Legs that are straight in joint space: the way that risks least in unseen space."""
-        best, least = None, math.inf
-        for tries, stops in enumerate(self._ways(start, end)):
-            legs = [line(a, b) for a, b in pairwise([start, *stops, end])]
-            swept = self.sweep(path := np.vstack(legs), escape=True)
-            if len(swept.room) == len(path):
-                ends = max(swept.exposure[0], swept.exposure[-1])
-                if swept.exposure.max() < ends + DIP:
-                    return legs
-                if (risk := swept.exposure.sum()) < least:
-                    best, least = legs, risk
-            if best and tries > DETOURS // 2:
-                break
-        return best
+        if legs := self._route(start, end):
+            return legs
+        # From a tight corner, the only way out may be the long one, by home.
+        out = self._route(start, self.rig.home)
+        back = out and self._route(self.rig.home, end)
+        return out + back if out and back else None
 
     def sweep(self, path: Array, touching: bool = False, escape: bool = False) -> Sweep:
         path, tall = np.ascontiguousarray(path), self.rig.workspace.height
@@ -183,6 +176,21 @@ class Planner:
         path = trace(self._tree, link, q, vector(LINE_STEP * way), (0.0, 0.0, lift), steps)
         swept = self.sweep(path, touching)
         return path[: len(swept.room)], swept
+
+    def _route(self, start: Array, end: Array) -> list[Array] | None:
+        best, least = None, math.inf
+        for tries, stops in enumerate(self._ways(start, end)):
+            legs = [line(a, b) for a, b in pairwise([start, *stops, end])]
+            swept = self.sweep(path := np.vstack(legs), escape=True)
+            if len(swept.room) == len(path):
+                ends = max(swept.exposure[0], swept.exposure[-1])
+                if swept.exposure.max() < ends + DIP:
+                    return legs
+                if (risk := swept.exposure.sum()) < least:
+                    best, least = legs, risk
+            if best and tries > DETOURS // 2:
+                break
+        return best
 
     def _ways(self, start: Array, end: Array) -> Iterator[list[Array]]:
         """Lists of stops: none, then above each end, then home, then postures that are high."""

@@ -37,7 +37,8 @@ class Mount:
 
     @property
     def balls(self) -> Array:
-        balls = np.reshape([*cover_box(self.size)] if any(self.size) else [], (-1, 4))
+        # One layer of balls would make jaws so fat that the wrist could look from few sides.
+        balls = np.reshape([*cover_box(self.size, layers=2)] if any(self.size) else [], (-1, 4))
         return np.asarray(balls - (0, 0, self.size[2] / 2, 0))
 
 

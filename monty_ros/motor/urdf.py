@@ -101,13 +101,14 @@ def _cover(collision: Element, folder: Path) -> Iterator[Array]:
         yield np.append(transform(pose, ball[:3]), ball[3])
 
 
-def cover_box(size: ArrayLike, radius: float = math.inf) -> Iterator[Array]:
+def cover_box(size: ArrayLike, radius: float = math.inf, layers: int = 1) -> Iterator[Array]:
     """Cut a box into cells that are nearly cubes, and put a ball around each.
 
-    With a `radius`, only the cylinder about its z axis is covered.
+    With a `radius`, only the cylinder about its z axis is covered. More `layers` across its
+    thinnest side fit more closely.
     """
     size = np.asarray(size, float)
-    side = max(size.min(), size.max() / BALLS_A_SIDE, BALL_SPACING)
+    side = max(size.min() / layers, size.max() / BALLS_A_SIDE, BALL_SPACING)
     counts = np.maximum(np.round(size / side), 1).astype(int)
     cell = size / counts
     across = min(np.hypot(*cell[:2]) / 2, radius)

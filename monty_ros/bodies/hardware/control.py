@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from monty_ros.actions import TICK, Move
-from monty_ros.bodies.hardware.arm import SerialArm
+from monty_ros.components.roles import Arm
 from monty_ros.errors import MontyError
 from monty_ros.geometry import Array
 from monty_ros.motor.safety import LAG, SAG, Interlock, Safety, ServoState
@@ -47,7 +47,7 @@ class Controller:
 
     def __init__(
         self,
-        arm: SerialArm,
+        arm: Arm,
         finger: Finger | None = None,
         clock: Callable[[], float] = time.monotonic,
         base: Array = NOWHERE,
