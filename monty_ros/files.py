@@ -10,12 +10,12 @@ import numpy as np
 from monty_ros.actions import Result
 from monty_ros.ai import AI
 from monty_ros.bodies.recordings.frames import Recording
-from monty_ros.bodies.recordings.inputs import RECORDINGS, Kind, find_inputs
+from monty_ros.bodies.recordings.inputs import RECORDINGS, Input, Kind, find_inputs
 from monty_ros.bodies.recordings.recording import open_recording
 from monty_ros.components.settings import model_file
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.geometry import invert
-from monty_ros.loading import Paths, listed, sense_file
+from monty_ros.loading import Paths, listed, sense_contacts, sense_file
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_eye, warm_mind
 
@@ -44,15 +44,25 @@ def recognize(
         if each.kind in RECORDINGS:
             yield from recognize_recording(ai, open_recording(each.source, masks, topics), progress)
         else:
-            percepts = sense_file(each, units)
-            result = (_recognize_mesh if each.kind is Kind.MESH else AI.recognize)(ai, percepts)
-            yield replace(result, source=each.source)
+            yield recognize_file(ai, each, units)
+
+
+def recognize_file(ai: AI, found: Input, units: str | None = None) -> Result:
+    how = _recognize_mesh if found.kind is Kind.MESH else AI.recognize
+    return replace(how(ai, sense_file(found, units)), source=found.source)
 
 
 def recognize_recording(
     ai: AI, recording: Recording, progress: Progress = quietly
 ) -> Iterator[Result]:
-    """A Result for each object in each frame, by an AI that has no body."""
+    """A Result for each object in each frame, by an AI that has no body.
+
+    A recording with no camera is of one object, which was touched or knocked on.
+    """
+    if recording.contacts:
+        sensed = sense_contacts(recording.source, recording.contacts(), ai.agents)
+        yield replace(ai.recognize(*sensed), source=recording.source)
+        return
     warm_eye()
     ai.look_away()
     for frame in progress(recording, recording.source):

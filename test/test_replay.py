@@ -13,10 +13,11 @@ from bag_samples import camera, link, write_bag
 from rosbags.highlevel import AnyReader
 from typer.testing import CliRunner
 
-from monty_ros import AI, Environment, Result, store
+from monty_ros import AI, Environment, FingerAgent, Result, learn, store
 from monty_ros.actions import Tap
 from monty_ros.bodies.recordings.bags.inspection import inspect
 from monty_ros.bodies.recordings.bags.player import Player
+from monty_ros.bodies.recordings.bags.writer import BagWriter
 from monty_ros.bodies.recordings.recorder import record_run
 from monty_ros.bodies.recordings.recording import open_recording
 from monty_ros.bodies.twin.scene import default_scene
@@ -137,6 +138,35 @@ def test_the_twin_s_truth_scores_its_recording(run, model):
     mugs = [o for _, o in evaluation.outcomes() if o.truth and o.truth.name == "mug"]
     assert any(o.verdict == "found" and o.error.adds_mm < 3 for o in mugs)
     assert {o.verdict for _, o in evaluation.outcomes()} >= {"hidden", "stranger"}
+
+
+def without(bag, path, *words):
+    with AnyReader([bag]) as reader, BagWriter(path) as kept:
+        for connection, time, raw in reader.messages():
+            if not any(word in connection.topic for word in ("monty/", *words)):
+                kept.write(connection.topic, connection.msgtype, time, raw)
+    return path
+
+
+def test_a_bag_of_knocks_alone_teaches_and_names_a_sound(run, model, tmp_path):
+    bag = without(run[0], tmp_path / "ear.mcap", "camera", "finger")
+    assert not inspect(bag).lacks and next(recognize(bag, model)).object is None
+    learn(bag, heard := tmp_path / "heard.monty", "mug")
+    first, again = answers(recognize([bag, bag], heard))
+    assert (first.object, first.position) == ("mug", None) and first == again
+    (truth := tmp_path / "truth.csv").write_text("object\nmug")
+    assert evaluate(bag, heard, truth).summary.accuracy == 1
+
+
+def test_a_bag_of_touches_alone_names_and_places_an_object(model, tmp_path):
+    ai = AI().load(model).add_agents(FingerAgent().add_actuator())
+    with default_scene(ai) as env, record_run(tmp_path / "run.mcap", ai, "so101"):
+        assert ai.run("identify").object == "mug"
+        true = env.truth()["mug"]
+    (result,) = recognize(without(tmp_path / "run.mcap", tmp_path / "a.mcap", "camera"), model)
+    assert result.object == "mug" and np.allclose(result.position, true[:3, 3], atol=0.02)
+    bag = without(tmp_path / "run.mcap", tmp_path / "b.mcap", "camera", "tf", "microphone")
+    assert inspect(bag).lacks[0] == "it has no TF to place /finger/taxels by."
 
 
 def test_a_scene_and_its_bags_give_the_same_answers(scene, model, tmp_path):

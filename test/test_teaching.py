@@ -185,7 +185,7 @@ def test_depth_alone_teaches_a_shape(shown, tmp_path):
         ("--at nan,1", "takes 2 numbers"),
         ("--at left", "numbers of pixels"),
         ("--box 300,200,100,100", "must lie in the picture"),
-        ("--box 300,440,340,470", "nothing with depth lies wholly in the box"),
+        ("--box 300,440,340,470", "nothing with depth lies in the box"),
         ("--at 1,1 --box 1,1,9,9", "not with both"),
         ("--frame 99", "from 0 to 7"),
         ("--masks", "no masks"),

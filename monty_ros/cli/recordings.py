@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from monty_ros.cli import bench
-from monty_ros.cli.options import Inputs, Json, Model
+from monty_ros.cli.options import Cluster, Inputs, Json, Model, Workers
 from monty_ros.cli.output import note, say, say_figures, say_json, say_result, say_table, working
 from monty_ros.cli.view import Report, View, watching
 from monty_ros.errors import MontyError
@@ -38,7 +38,7 @@ def inspect(bag: BagPath, topics: Topics = None, as_json: Json = False) -> None:
     for fault in found.faults:
         say(f"It is partial: {fault}")
     for lack in found.lacks:
-        say(f"It cannot be used as it is: {lack}")
+        say(f"Something is lacking: {lack}")
 
 
 @app.command()
@@ -60,6 +60,8 @@ def evaluate(
     masks: Annotated[bool, Option("--masks", help="Use a BOP scene's mask_visib/.")] = False,
     topics: Topics = None,
     start: Annotated[float, Option(metavar="SECONDS", help="Skip a bag's beginning.")] = 0.0,
+    workers: Workers = None,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Recognise, score against the truth, and report. It only reads the memory.

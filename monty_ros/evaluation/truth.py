@@ -66,15 +66,13 @@ class Truth:
 
     def _placed(self, label: Label, frame: Frame | None) -> Label:
         """In the frame that answers are given in."""
-        optical = label.optical
         if frame and label.pose is not None:
-            if label.frame_id not in (None, frame.frame_id):
-                if not (optical := label.frame_id == OPTICAL):
-                    raise MontyError(
-                        f"{frame.source}: its answers are in {frame.frame_id!r}, but the truth of "
-                        f"{label.name!r} is in {label.frame_id!r}. Give it in that, or {OPTICAL!r}."
-                    )
-            if optical:
+            if label.frame_id not in (None, frame.frame_id, OPTICAL):
+                raise MontyError(
+                    f"{frame.source}: its answers are in {frame.frame_id!r}, but the truth of "
+                    f"{label.name!r} is in {label.frame_id!r}. Give it in that, or {OPTICAL!r}."
+                )
+            if label.optical or label.frame_id == OPTICAL != frame.frame_id:
                 label = label._replace(pose=frame.eye @ label.pose, optical=False)
         return label._replace(known=label.name in self._memory)
 

@@ -54,7 +54,11 @@ def read_truth(path: Path) -> Labels:
 
 def labels_of(source: str, labels: Labels) -> Frames:
     """Those for every input, and those that name this one or give its path."""
-    spellings = None, _short(Path(os.path.abspath(source)).name), os.path.realpath(source)
+    spellings = (
+        None,
+        _short(Path(os.path.normpath(Path(source).absolute())).name),
+        os.path.realpath(source),
+    )
     frames: Frames = {}
     for spelling in spellings:
         for frame, each in labels.get(spelling, {}).items():
@@ -66,7 +70,7 @@ def _spelling(source: str, folder: Path) -> str:
     """A path is from the truth file's folder, or else from the working one."""
     if len((path := Path(source)).parts) == 1 and path.name:
         return _short(path.name)
-    return os.path.realpath(folder / path if os.path.exists(folder / path) else path)
+    return os.path.realpath(folder / path if os.access(folder / path, os.F_OK) else path)
 
 
 def _short(name: str) -> str:

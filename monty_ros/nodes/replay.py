@@ -27,6 +27,8 @@ class ReplayNode(Node):
         if not (bag and self.speed > 0):
             raise MontyError("The replay node needs a `bag`, and a `speed` above 0.")
         player = Player(bag, [name.strip() for name in topics.split(",") if name.strip()])
+        if lack := player.survey.lacks():
+            raise MontyError(f"{bag}: {lack} For touch or sound alone, use `monty recognize`.")
         self._first: Reading | None = next(iter(player.recording())).reading
         self._readings = player.readings()
         self._next: Reading | None = next(self._readings)

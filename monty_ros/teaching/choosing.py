@@ -18,6 +18,7 @@ CLEARLY = 1.5  # times as far from the centre as the one chosen, that any other 
 MARGIN = 0.12  # of an object's outline, for what the first picture did not show of it
 FREE_MARGIN = 0.5  # the same, where it touches nothing
 CORE = 8  # times LEAST: the percepts nearest to the pixel, which are taken to be mostly its own
+BOXED = 0.3  # the least share of a part that a box must hold
 AT, BOX = "--at X,Y", "--box LEFT,TOP,RIGHT,BOTTOM"
 
 
@@ -57,14 +58,17 @@ def choose(sight: Sight, choice: Choice) -> tuple[Array, Bounds]:
 
 
 def _in_box(sight: Sight, bounds: Bounds, middle: Array) -> Array:
+    """A thing that leans on another may make one part with it, which the box then cuts."""
     inside = bounds.holds(sight.location)
-    held = inside & (sight.share(inside) > (0.5 if sight.masked else MOSTLY))
-    if np.count_nonzero(held) >= LEAST:
+    share = sight.share(inside)
+    if np.count_nonzero(held := inside & (share > BOXED)) >= LEAST:
         away = np.linalg.norm(sight.pixels[held] - middle, axis=1)
-        main = np.bincount(sight.parts[held], np.exp(-away / away.mean())).argmax()
+        main = np.bincount(
+            sight.parts[held], np.exp(-away / away.mean()) * share[held] ** 2
+        ).argmax()
         if np.count_nonzero(own := sight.grown(sight.parts == main, inside)) >= LEAST:
             return own
-    raise MontyError("nothing with depth lies wholly in the box. Draw it around all of the object.")
+    raise MontyError("nothing with depth lies in the box. Draw it around all of the object.")
 
 
 def _pointed_at(sight: Sight, at: Sequence[float] | None) -> tuple[Array, Bounds]:

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from monty_ros import store
+from monty_ros.agents import configured_agents
+from monty_ros.bodies.recordings.frames import Recording
 from monty_ros.bodies.recordings.inputs import RECORDINGS, Input, name_inputs
 from monty_ros.bodies.recordings.recording import open_recording
 from monty_ros.cortex.memory import Memory
@@ -18,7 +20,7 @@ from monty_ros.errors import MontyError
 from monty_ros.files import default_memory
 from monty_ros.geometry import Array, invert
 from monty_ros.learner import learn_in_place, teach
-from monty_ros.loading import Paths, listed, sense_file
+from monty_ros.loading import Paths, listed, sense_contacts, sense_file
 from monty_ros.progress import Progress, quietly
 from monty_ros.teaching.choosing import Choice
 from monty_ros.teaching.studies import Study, study
@@ -65,6 +67,9 @@ def learn(
         if files := [sense_file(part, units) for part in parts if part.path not in shown]:
             teach(memory, own_name, Percepts.join(files))
         for recording in (shown[part.path] for part in parts if part.path in shown):
+            if recording.contacts:
+                teach(memory, own_name, _knocks(recording))
+                continue
             studied = study(recording, choice, progress)
             learn_study(memory, own_name, studied)
             tell(_account(own_name, studied))
@@ -79,6 +84,15 @@ def learn_study(memory: Memory, name: str, studied: Study) -> Array:
         return invert(studied.camera) @ learn_in_place(memory, name, studied.views, _lay)
     except MontyError as error:
         raise MontyError(f"{studied.source}: {error}") from None
+
+
+def _knocks(recording: Recording) -> Percepts:
+    """A few touches are no shape, so without a camera only the sound is learned."""
+    assert recording.contacts
+    heard = sense_contacts(recording.source, recording.contacts(), configured_agents())[0].knocks
+    if not len(heard):
+        raise MontyError(f"{recording.source}: it has no depth images or knocks to learn from.")
+    return Percepts(knocks=heard)
 
 
 def _lay(known: ObjectModel, recorded: ObjectModel) -> Fit:

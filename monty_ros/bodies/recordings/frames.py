@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from monty_ros.actions import Result
 from monty_ros.geometry import Array, invert, orientation_of
-from monty_ros.readings import CameraReading
+from monty_ros.readings import CameraReading, Reading
+
+if TYPE_CHECKING:
+    from monty_ros.bodies.recordings.bags.bag import Bag
 
 OPTICAL = "camera"  # the frame of answers that are wanted as the camera sees them
 
@@ -48,6 +51,8 @@ class Recording:
     read: Callable[[Sequence[int]], Iterator[Frame]]  # those of some rising numbers that are whole
     posed: bool  # the poses follow the camera. If not, they are constant even while it moves
     faults: list[str] = field(default_factory=list)  # why it is partial; reading may add more
+    contacts: Callable[[], Iterator[Reading]] | None = None  # touch and sound, if it has no camera
+    bag: "Bag | None" = None  # which it is read from
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -7,6 +7,7 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
+from monty_ros.components.container import added_sources
 from monty_ros.errors import MontyError
 from monty_ros.names import check_name
 
@@ -17,9 +18,10 @@ class Kind(Enum):
     SOUND = "a WAV of knocks"
     SCENE = "a BOP scene folder"
     BAG = "a bag (.mcap, .db3, .bag, or a folder of them)"
+    OTHER = "a recording that a project's data source reads"
 
 
-RECORDINGS = Kind.SCENE, Kind.BAG
+RECORDINGS = Kind.SCENE, Kind.BAG, Kind.OTHER
 
 
 # A file is known by its suffix, and a folder by what is in it. Any other folder is one of meshes.
@@ -74,6 +76,8 @@ def kind_of(path: Path) -> Kind | None:
     """None for a folder of meshes, and for what is no input at all."""
     if not path.exists():
         raise MontyError(f"{path}: No such file or directory.")
+    if any(source.reads(path) for source in added_sources()):
+        return Kind.OTHER
     if not path.is_dir():
         is_bag = BAG_FILE.fullmatch(path.name) or path.name == BAG_METADATA
         return Kind.BAG if is_bag else SUFFIXES.get(path.suffix.lower())
@@ -97,7 +101,7 @@ def _expand(source: str) -> list[Input]:
         return [Input(kind, path, own_name, source)]
     if path.is_dir() and (meshes := _name_meshes(path, own_name)):
         return [Input(Kind.MESH, mesh, name, source) for mesh, name in meshes]
-    kinds = ", ".join(kind.value for kind in Kind)
+    kinds = ", ".join(kind.value for kind in Kind if kind is not Kind.OTHER)
     raise MontyError(f"{source}: an input must be {kinds} or a folder of meshes.")
 
 

@@ -30,7 +30,7 @@ class Bag:
 
     def __init__(self, source: str | Path) -> None:
         self.source = str(source)
-        if kind_of(path := Path(source)) is not Kind.BAG:
+        if kind_of(path := Path(source)) not in (Kind.BAG, Kind.OTHER):
             raise MontyError(f"{source}: it is not {Kind.BAG.value}.")
         self.types: dict[str, str] = {}  # by topic
         self.counts: Counter[str] = Counter()

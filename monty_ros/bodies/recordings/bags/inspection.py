@@ -41,13 +41,17 @@ def inspect(bag: str | Path, topics: Sequence[str] = ()) -> Inspection:
         except MontyError as ambiguity:
             uses |= dict.fromkeys(candidates, f"{role}, if chosen")
             lacks.append(str(ambiguity).removeprefix(f"{bag}: "))
+    uses.pop("", None)
     for topic, role in [*uses.items()]:
-        if topic and role in ("depth", "colour"):
+        if role in ("depth", "colour"):
             uses.setdefault(survey.info(topic), f"lens of {role}")
-        elif topic and role == "sound":
+        elif role == "sound":
             uses[survey.audio_info()] = "format of sound"
             lacks += [f"it has no AudioInfo for {topic}."] * (not survey.audio_info())
-    if "depth, if chosen" not in uses.values() and "colour, if chosen" not in uses.values():
+        elif role == "touch" and not survey.candidates["transforms"]:
+            lacks.append(f"it has no TF to place {topic} by.")
+    ambiguous = any(use.endswith("if chosen") for use in uses.values())
+    if not (ambiguous or survey.is_blind()):
         lacks += filter(None, [survey.lacks(), survey.lost_colour()])
     summaries = {
         name: TopicSummary(kind, opened.counts[name], uses.get(name))

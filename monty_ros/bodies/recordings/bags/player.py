@@ -152,6 +152,8 @@ class Player:
     def recording(self, start: float = 0.0) -> Recording:
         """Its camera frames, from some seconds after its first message."""
         bag, survey = self.bag, self.survey
+        if survey.is_blind():
+            return self._blind(start)
         if lack := survey.lacks():
             raise MontyError(f"{bag.source}: {lack}")
         if why := survey.lost_colour():
@@ -165,7 +167,7 @@ class Player:
         fixed = eye if realsense.stream(topic) else tree.root(eye)
         numbers = range(int(np.searchsorted(times, bag.start + round(start * SECOND))), len(times))
         read = partial(self._frames, fixed)
-        return Recording(bag.source, numbers, read, tree.moves(eye), bag.faults)
+        return Recording(bag.source, numbers, read, tree.moves(eye), bag.faults, bag=bag)
 
     def readings(self) -> Iterator[Reading]:
         """Of every sensor, in the order that they were received. Joints have no pose."""
@@ -173,13 +175,21 @@ class Player:
         if survey.depth:
             times = self.bag.times(survey.depth)
             streams.append((times[f.number], f.reading) for f in self.recording())
-        others = {"touch": self._feel, "sound": self._hear, "joints": lambda: _joints}
-        for role, decoder in others.items():
-            if (topic := survey.topic(role)) and (role != "sound" or survey.audio_info()):
-                streams.append(self._decoded(topic, decoder()))
+        decoders = {"touch": self._feel, "sound": self._hear, "joints": lambda: _joints}
+        for role in (*survey.contacts(), "joints"):
+            if topic := survey.topic(role):
+                streams.append(self._decoded(topic, decoders[role]()))
         if not streams:
             raise MontyError(f"{self.bag.source}: {survey.lacks()} Nor has it any other sensor.")
         return (reading for _, reading in heapq.merge(*streams, key=lambda each: each[0]))
+
+    def _blind(self, start: float) -> Recording:
+        bag = self.bag
+        if start:
+            raise MontyError(f"{bag.source}: --start skips camera frames, and it has none.")
+        if self.survey.colours:
+            log.warning("%r: it has no depth images, so its colour is not used.", bag.source)
+        return Recording(bag.source, (), lambda _: iter(()), False, bag.faults, self.readings, bag)
 
     def _frames(self, fixed: str, numbers: Sequence[int]) -> Iterator[Frame]:
         eye = Eye(self.bag, self.survey, fixed)

@@ -107,6 +107,16 @@ class Survey:
         infos = self.bag.named(streams.AUDIO_INFO) if sound else []
         return max(infos, key=lambda name: _nearness(name, sound), default="")
 
+    def contacts(self) -> list[str]:
+        """Its usable senses of touch and sound. A touch has no place without TF."""
+        needs = {"touch": self.topic("transforms"), "sound": self.audio_info()}
+        return [role for role, needed in needs.items() if needed and self.topic(role)]
+
+    def is_blind(self) -> bool:
+        """Has it only those? Depth that cannot be read is a fault to mend, and no blindness."""
+        spoilt = any("depth" in _words(topic) for topic in self.refused)
+        return not (self.depths or spoilt) and bool(self.contacts())
+
     def lacks(self) -> str:
         """Why it gives no camera frames, or nothing if it does."""
         if not self.depth:
