@@ -39,8 +39,6 @@ from monty_ros.motor.rig import Rig
 from monty_ros.motor.safety import SAG
 from monty_ros.motor.system import MotorSystem
 
-UP = np.array([0, 0, 1.0])
-
 
 class Bench:
     """An arm on a wire that keeps its own time."""
@@ -263,8 +261,8 @@ def test_the_finger_stops_a_move_within_a_tick():
     with default_scene(ai) as env, in_the_loop(ai) as hil:
         forces = []
         hil.twin.watchers.append(lambda: forces.append(sum(p.force for p in hil.twin.presses)))
-        motor, top = MotorSystem(hil.body.rig), env.truth()["apple"][:3, 3] + 0.07 * UP
-        for goals in [], [Goal("touch", top, UP, 0.02)]:
+        motor, can = MotorSystem(hil.body.rig), env.truth()["soup_can"][:3, 3]
+        for goals in [], [Goal("touch", np.add(can, (-0.034, 0, 0.07)), [-1, 0, 0], 0.02)]:
             motor.request(goals)
             while motor.busy:
                 hil.body.perform(motor.step(hil.body.read()))
