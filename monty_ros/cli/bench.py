@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
-from monty_ros.cli.options import Json, Robot, Seed
+from monty_ros.cli.options import Cluster, Json, Robot, Seed, Workers
 from monty_ros.cli.output import say_figures, say_json, working
 from monty_ros.errors import MontyError
 
@@ -32,10 +32,17 @@ def report(benchmark: Callable[["Progress"], Any], as_json: bool) -> None:
 
 
 @app.callback(invoke_without_command=True)
-def quick(context: Context, seed: Seed = 0, as_json: Json = False) -> None:
+def quick(
+    context: Context,
+    seed: Seed = 0,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
     """Measure accuracy and speed.
 
-    By itself, it runs one walk on each built-in object.
+    By itself, it runs one walk on each built-in object. --workers and --cluster may come before
+    any subcommand.
 
     Example: monty bench walks scans/ --seed 1 --json
     """
@@ -59,6 +66,8 @@ def walks(
         Path | None, Option(help="Keep the walks and the peer's memory here, to use again.")
     ] = None,
     seed: Seed = 0,
+    workers: Workers = None,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Recognise objects from noisy walks over their surfaces.
@@ -135,6 +144,8 @@ def _in_twin(name: str, summary: str) -> None:
         only: Only = None,
         skip: Skip = None,
         seed: Seed = 0,
+        workers: Workers = None,
+        cluster: Cluster = None,
         as_json: Json = False,
     ) -> None:
         from monty_ros.evaluation import twin_bench

@@ -10,10 +10,12 @@ from monty_ros.cli import (
     bench_arms,
     bench_lifelong,
     bench_rgbd,
+    components,
     devices,
     launch,
     learn,
     memory,
+    project,
     recordings,
     robot,
     view,
@@ -34,6 +36,8 @@ app = Typer(
 for commands in (view, learn, robot, devices, recordings):
     app.add_typer(commands.app)
 app.add_typer(memory.app, name="memory")
+app.add_typer(project.app)
+app.add_typer(components.app, name="components")
 app.add_typer(bench.app, name="bench")
 bench.app.add_typer(bench_arms.app)
 bench.app.add_typer(bench_lifelong.app)

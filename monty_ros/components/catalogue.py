@@ -1,5 +1,6 @@
 """Finding components: by name, among the entry points `monty_ros.ROLE.vAPI`, or by import path."""
 
+import importlib
 import pkgutil
 import re
 import sys
@@ -41,6 +42,12 @@ def installed() -> list[Component]:
     for folder in sorted((root / PACKAGES).glob("[!.]*")) if root else ():
         _make_importable(folder)
     return _on_path(tuple(sys.path))
+
+
+def refresh() -> None:
+    """Look again, as packages have come or gone."""
+    importlib.invalidate_caches()
+    _on_path.cache_clear()
 
 
 def declared(points: Iterable[metadata.EntryPoint]) -> list[Component]:

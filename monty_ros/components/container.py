@@ -41,12 +41,12 @@ class Container:
 
     def bind(self, slot: str, factory: Factory) -> None:
         """Have `factory` called for each that is needed, in place of what the settings say."""
-        _role(slot)
+        role_of(slot)
         self._bound[slot] = factory
 
     def singleton(self, slot: str, factory: Factory) -> None:
         """Have it called only once."""
-        if _role(slot).given:
+        if role_of(slot).given:
             raise MontyError(f"{slot} is built anew for each use, so it cannot be a singleton.")
         self.bind(slot, cache(factory))
 
@@ -69,7 +69,7 @@ class Container:
 
     def factory(self, slot: str, extra: Layer | None = None) -> Factory:
         """It takes what the role is given beside its settings, which are checked now."""
-        role, now, extra = _role(slot), settings(), extra or {}
+        role, now, extra = role_of(slot), settings(), extra or {}
         if slot in self._bound:
             return prepare(role, self._bound[slot], extra, Setting(None, "a provider"), slot)
         if not (use := now.get(f"{slot}.use")):
@@ -179,7 +179,7 @@ def _needs(made: object, interfaces: tuple[type, ...]) -> str:
 _WITH = "__enter__", "__exit__"
 
 
-def _role(slot: str) -> Role:
+def role_of(slot: str) -> Role:
     if not (role := role_at(slot)):
         known = Container().slots()
         raise MontyError(f"No component is chosen at {slot!r}. {nearest(slot, known)}")

@@ -71,6 +71,15 @@ def settings() -> Layer:
     return last[2]
 
 
+def explain(key: str = "") -> list[tuple[str, Any, str]]:
+    """The key, value and origin of a setting, of those under it, or of all."""
+    now = settings()
+    if not (keys := [k for k in now if not key or k == key or k.startswith(f"{key}.")]):
+        raise MontyError(f"There is no setting {key!r}. {nearest(key, now)}")
+    keys.sort(key=lambda k: (k != "monty_env", k.removesuffix(".use").split(".")))
+    return [(k, config(k), now[k].origin) for k in keys]
+
+
 def override(values: Mapping[str, Any], origin: str) -> None:
     """Set some, over every other layer. If one is refused, none is set."""
     global _changed

@@ -13,6 +13,7 @@ from statistics import mean
 import numpy as np
 
 from monty_ros import store
+from monty_ros.components.settings import overridden
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.bench import scratch
 from monty_ros.evaluation.bench_episodes import episodes as our_episodes
@@ -71,7 +72,8 @@ def bench_walks(
         raise MontyError(f"Of {len(meshes)} objects, at most {len(meshes) - 1} can be left out.")
     if peer and not shutil.which(peer):
         raise MontyError(f"Cannot run {peer}. --peer is the path of a Python that has tbp.monty.")
-    with scratch() as work:
+    alone = {"cluster.workers": 1, "cluster.address": ""}  # as the peer is, for a fair time
+    with scratch() as work, overridden(alone if peer else {}):
         walks = _walks(meshes, folder or work, episodes, seed, progress)
         tests, memory = sorted(walks.glob("test/*.npz")), work / "all.monty"
         lessons = _learn([walks / "learn" / f"{name}.npz" for name in meshes], memory, progress)
