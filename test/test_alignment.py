@@ -50,12 +50,15 @@ def test_views_that_overlap_in_part_are_laid_on_one_another(seed):
 
 
 def test_paint_finds_the_turn_of_a_can_that_its_shape_hides():
-    rng = np.random.default_rng(0)
-    target, source = side("soup_can", 0, rng), side("soup_can", 0.2, rng)
+    rng, errors = np.random.default_rng(0), []
     start = make_pose(orientation=(0, 0, 0.07, 1))[None]
-    plain = [replace(c, paint=0 * c.paint, slope=0 * c.slope) for c in (source, target)]
-    painted, bare = (align(*pair, start, 1000, PLAYS)[0] for pair in ((source, target), plain))
-    assert error(source, painted, np.eye(4)) < 0.0015 < 0.003 < error(source, bare, np.eye(4))
+    for _ in range(5):  # its lettering is finer than the points, so each draw errs otherwise
+        target, source = side("soup_can", 0, rng), side("soup_can", 0.2, rng)
+        plain = [replace(c, paint=0 * c.paint, slope=0 * c.slope) for c in (source, target)]
+        poses = (align(*pair, start, 1000, PLAYS)[0] for pair in ((source, target), plain))
+        errors.append([error(source, pose, np.eye(4)) for pose in poses])
+    painted, bare = np.transpose(errors)
+    assert painted.mean() < 0.0015 and painted.max() < 0.003 < bare.min()
 
 
 def test_drift_is_spread_around_a_loop():

@@ -12,6 +12,7 @@ from bag_samples import COLOUR, DEPTH, EPOCH, FORMS, as_humble, camera, link, no
 from monty_ros.bodies.recordings.bags.index import Index
 from monty_ros.bodies.recordings.bags.inspection import inspect
 from monty_ros.bodies.recordings.bags.player import Player
+from monty_ros.bodies.recordings.bags.types import serialize
 from monty_ros.bodies.recordings.bags.writer import BagWriter
 from monty_ros.bodies.recordings.inputs import Kind, find_inputs
 from monty_ros.bodies.recordings.recording import open_recording
@@ -187,6 +188,14 @@ def test_report_20_a_humble_bag_needs_no_definitions(tmp_path):
     assert heard == [[0, 0.5]]
     secret = inspect(path).topics["/secret"]
     assert (secret.type, secret.count, secret.use) == ("acme_msgs/msg/Secret", 1, None)
+
+
+def test_the_spare_bytes_that_rclpy_leaves_after_a_message_are_passed_over(tmp_path):
+    with BagWriter(path := tmp_path / "python.mcap") as bag:
+        for spare in 8, 1000:
+            ((topic, kind, fields),) = encode_reading(JointReading(positions={"elbow": spare}))
+            bag.write(topic, kind, 0, bytes(serialize(kind, fields)) + b"?" * spare)
+    assert [reading.positions for reading in Player(path).readings()] == [{"elbow": 8}]
 
 
 def test_damage_anywhere_gives_frames_or_a_clear_error(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 
 from rclpy.serialization import serialize_message
 
-from monty_ros.bodies.recordings.bags.types import DETECTIONS, TEXT
+from monty_ros.bodies.recordings.bags.types import DETECTIONS, TEXT, read_cdr
 from monty_ros.bodies.recordings.bags.writer import BagWriter
 from monty_ros.codecs import streams
 from monty_ros.codecs.cameras import PRESETS, info_topic, is_compressed
@@ -64,4 +64,5 @@ class RecorderNode(Node):
         super().close()
 
     def _write(self, topic: str, kind: str, message: Message) -> None:
-        self.bag.write(topic, kind, time.time_ns(), serialize_message(message))
+        data = memoryview(serialize_message(message))  # whose spare bytes are uninitialised
+        self.bag.write(topic, kind, time.time_ns(), data[: read_cdr(kind, data)[1]])

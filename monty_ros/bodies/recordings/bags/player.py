@@ -178,7 +178,7 @@ class Player:
         decoders = {"touch": self._feel, "sound": self._hear, "joints": lambda: _joints}
         for role in (*survey.contacts(), "joints"):
             if topic := survey.topic(role):
-                streams.append(self._decoded(topic, decoders[role]()))
+                streams.append(self._decoded(topic, decoders[role](), not streams))
         if not streams:
             raise MontyError(f"{self.bag.source}: {survey.lacks()} Nor has it any other sensor.")
         return (reading for _, reading in heapq.merge(*streams, key=lambda each: each[0]))
@@ -197,18 +197,21 @@ class Player:
             yield Frame(self.bag.source, number, reading)
 
     def _decoded(
-        self, topic: str, decode: Callable[[Message, int], Reading]
+        self, topic: str, decode: Callable[[Message, int], Reading], needed: bool
     ) -> Iterator[tuple[int, Reading]]:
         times = self.bag.times(topic)
         whole = self._whole(
-            topic, range(len(times)), lambda n: decode(self.bag.read(topic, n), int(times[n]))
+            topic,
+            range(len(times)),
+            lambda n: decode(self.bag.read(topic, n), int(times[n])),
+            needed,
         )
         return ((times[number], reading) for number, reading in whole)
 
     def _whole(
-        self, topic: str, numbers: Sequence[int], read: Callable[[int], T]
+        self, topic: str, numbers: Sequence[int], read: Callable[[int], T], needed: bool = True
     ) -> Iterator[tuple[int, T]]:
-        """What cannot be read is left out, and told of. If nothing can be, that is an error."""
+        """What cannot be read is left out, and told of. If `needed`, something must be read."""
         skipped, why = 0, ""
         for number in numbers:
             try:
@@ -217,7 +220,7 @@ class Player:
                 skipped, why = skipped + 1, why or f"In message {number}, {error}"
             else:
                 yield number, found
-        if skipped == len(numbers) > 0:
+        if needed and skipped == len(numbers) > 0:
             raise MontyError(f"{self.bag.source}: nothing on {topic} can be used. {why}")
         if skipped:
             fault = f"{skipped} of {len(numbers)} messages on {topic!r} were left out. {why}"

@@ -19,6 +19,7 @@ TRANSFORM = "geometry_msgs/msg/Transform"
 DETECTIONS = "vision_msgs/msg/Detection3DArray"
 USED = {IMAGE, COMPRESSED, INFO, CLOUD, JOINTS, TF, OLD_TF, TEXT, TRANSFORM, NUMBER}
 USED |= {AUDIO, BARE_AUDIO, AUDIO_INFO}
+MAX_SPARE = 64  # bytes after a message
 
 # Those that rosbags lacks.
 DEFINITIONS = {
@@ -42,11 +43,26 @@ def deserialize(topic: Topic, data: Bytes) -> Message:
             return _ros1_store(topic.type, topic.definition).deserialize_ros1(data, topic.type)
         if data[:4] == ZSTD:  # which no CDR begins with
             data = inflate("zstd", data)
-        return ros2_store().deserialize_cdr(memoryview(data), topic.type)
+        return read_cdr(topic.type, data)[0]
     except MontyError:
         raise
     except Exception as error:
         raise MontyError(f"a message on {topic.name!r} is no {topic.type} ({error}).") from error
+
+
+def read_cdr(kind: str, data: Bytes) -> tuple[Message, int]:
+    """The message, and how many bytes it takes. rclpy leaves spare ones, which rosbags refuses."""
+    store = ros2_store()
+    about = store.get_msgdef(kind)
+    read = {b"\0\0": about.deserialize_cdr_be, b"\0\1": about.deserialize_cdr_le}.get(
+        bytes(data[:2])
+    )
+    if read is None:
+        raise ValueError("it is not CDR")
+    message, size = read(memoryview(data)[4:], 0, about.cls, store)
+    if not 0 <= len(data) - 4 - size <= MAX_SPARE:
+        raise ValueError("its size is wrong")
+    return message, 4 + size
 
 
 def serialize(kind: str, fields: Fields) -> memoryview:
