@@ -13,7 +13,7 @@ from monty_ros.cortex.focus import Focus
 from monty_ros.cortex.memory import Sighting
 from monty_ros.errors import MontyError
 from monty_ros.geometry import transform
-from monty_ros.learner import absorb, is_familiar, learn_in_place
+from monty_ros.learner import Habits, learn_in_place
 from monty_ros.mind import Mind
 from monty_ros.pilot import Pilot, Routine
 from monty_ros.places import Places
@@ -28,7 +28,7 @@ STUDIES = 3  # tries at learning a thing that does not keep still
 class Jobs:
     def __init__(self, mind: Mind, pilot: Pilot) -> None:
         self.mind, self.pilot = mind, pilot
-        self.places = Places(pilot)
+        self.places, self._habits = Places(pilot), Habits()
         self.activity = "starting"
 
     def identify(self) -> Routine[Result]:
@@ -90,13 +90,14 @@ class Jobs:
         belief, steps = yield from self._recognise(focus)
         if steps and self.places.is_as_it_was(focus):
             return
-        if steps and not is_familiar(memory, belief, focus.views):
+        if steps and not self._habits.is_familiar(memory, belief, focus.views):
             self.activity = f"studying {belief.object or 'something new'}"
             study = yield from self.pilot.study(focus)
             if not study:  # it was disturbed, so the next round starts afresh
                 self.places.drop(focus)
                 return
-            belief, steps = absorb(memory, study, belief), steps + sum(map(len, study))
+            belief = self._habits.absorb(memory, study, belief)
+            steps += sum(map(len, study))
         result = self._result(belief, steps, start) if steps else None
         self.places.note(focus, result)
         if result:

@@ -1,13 +1,15 @@
 """How what is sensed enters the memory, with a teacher or without. In doubt, nothing changes."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.cortex.overlay import lopsided
 from monty_ros.cortex.pairs import build_pairs
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.cortex.registration import (
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 TAUGHT_CONFLICT = 0.04  # a teacher vouches for the object, but not for the pose
 FAMILIAR = 0.04  # the share of a view that may be unexplained, of a thing that is well known
 HIDDEN = 0.08  # the share of a surface that may be missing, on a side that is now in view
+MAX_HABIT = 3  # times which those two may grow
 MAX_PROVISIONAL = 500  # objects
 
 
@@ -71,15 +74,27 @@ def learn_in_place(
     return pose
 
 
-def is_familiar(memory: Memory, belief: Belief, views: Iterable[Percepts]) -> bool:
-    """Is there nothing to learn from a thing that has been named, as it lies?"""
-    if belief.object is None or belief.pose is None:
-        return False
-    model, seen = memory[belief.object], Percepts.join([*views])
-    opening = belief.pose[:3, :3] @ -model.points["normal"].mean(0)  # zero, of a closed surface
-    if np.hypot(np.hypot(*opening[:2]), max(opening[2], 0)) > HIDDEN:
-        return False
-    return not len(seen) or unexplained(model, belief.pose, seen) < FAMILIAR
+class Habits:
+    """What is well known. Each study that adds nothing to a model makes the next less likely."""
+
+    def __init__(self) -> None:
+        self._in_vain: WeakKeyDictionary[ObjectModel, int] = WeakKeyDictionary()
+
+    def is_familiar(self, memory: Memory, belief: Belief, views: Iterable[Percepts]) -> bool:
+        """Is there nothing to learn from a thing that has been named, as it lies?"""
+        if belief.object is None or belief.pose is None:
+            return False
+        model, seen = memory[belief.object], Percepts.join([*views])
+        habit = min(1 + self._in_vain.get(model, 0), MAX_HABIT)
+        if lopsided(model.points["normal"] @ belief.pose[:3, :3].T) > habit * HIDDEN:
+            return False
+        return not len(seen) or unexplained(model, belief.pose, seen) < habit * FAMILIAR
+
+    def absorb(self, memory: Memory, study: Sequence[Percepts], belief: Belief) -> Belief:
+        before, belief = dict(memory), absorb(memory, study, belief)
+        if belief.object in before and (model := memory[belief.object]) is before[belief.object]:
+            self._in_vain[model] = self._in_vain.get(model, 0) + 1
+        return belief
 
 
 def absorb(memory: Memory, study: Sequence[Percepts], belief: Belief) -> Belief:
@@ -92,7 +107,8 @@ def absorb(memory: Memory, study: Sequence[Percepts], belief: Belief) -> Belief:
     except MontyError:
         return belief
     suspects = [name for name in (belief.object, *belief.candidates) if name in memory]
-    fits = _fits(memory, new, [*filter(None, suspects), *shortlist(memory, new)])
+    hints = {belief.object: invert(place) @ belief.pose} if belief.pose is not None else {}
+    fits = _fits(memory, new, [*filter(None, suspects), *shortlist(memory, new)], hints)
     clean = [name for name, fit in fits.items() if fit.clean]
     taught = [name for name in clean if not is_provisional(name)]
     if len(taught) > 1:  # a user has said that they differ
@@ -111,9 +127,11 @@ def absorb(memory: Memory, study: Sequence[Percepts], belief: Belief) -> Belief:
     return Belief(name, 1.0, place)
 
 
-def _fits(memory: Memory, model: ObjectModel, names: Iterable[str]) -> dict[str, Fit]:
+def _fits(
+    memory: Memory, model: ObjectModel, names: Iterable[str], hints: Mapping[str | None, Array]
+) -> dict[str, Fit]:
     return {
-        name: register(memory[name], model)
+        name: register(memory[name], model, hints.get(name))
         for name in dict.fromkeys(names)
         if len(memory[name].points) and not rings_otherwise(memory[name], model)
     }
@@ -122,7 +140,7 @@ def _fits(memory: Memory, model: ObjectModel, names: Iterable[str]) -> dict[str,
 def _take_in_doubles(memory: Memory, name: str, others: Iterable[str]) -> None:
     """Merge into a model those of these provisional ones that prove to be the same object."""
     for other in others:
-        fit = _fits(memory, memory[other], [name]).get(name)
+        fit = _fits(memory, memory[other], [name], {}).get(name)
         if fit and fit.clean:
             memory[name] = grown(memory[name], memory[other], fit)
             del memory[other]

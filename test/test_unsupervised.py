@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import samples
+from scipy.spatial.transform import Rotation
 
 from monty_ros import AI, EyeAgent
 from monty_ros.cortex.belief import Belief
@@ -14,16 +15,21 @@ from monty_ros.evaluation.bench import find_meshes
 from monty_ros.evaluation.endurance import bench_kills, bench_soak
 from monty_ros.evaluation.lifelong import bench_retention, bench_unsupervised
 from monty_ros.evaluation.stage import Stage
-from monty_ros.geometry import make_pose
+from monty_ros.geometry import invert, look_at, make_pose
 from monty_ros.learner import absorb, learn_in_place
 
 
 def side(name, way, scale=1.0):
-    """A study of the part of an object that faces one way, in some pose."""
+    """What a camera that looks down at 45 degrees sees, with the object's `way` turned to it."""
     surface = samples.surface(name)
-    part = surface[surface.surface["normal"] @ way > 0]
+    rays = surface.moved(invert(look_at(way, (0, 0, 0)))).surface
+    pixel = np.unique(rays["location"][:, :2] // 0.003 @ [1, 1e4], return_inverse=True)[1]
+    depth, nearest = rays["location"][:, 2], np.full(pixel.max() + 1, np.inf)
+    np.minimum.at(nearest, pixel, depth)
+    part = surface[(depth < nearest[pixel] + 0.01) & (rays["normal"][:, 2] < 0)]
     part.surface["location"] *= scale
-    return [part.moved(make_pose((1, 2, 0), np.append(way, 1)))]
+    turn = Rotation.align_vectors([(1, 0, 1)], [way])[0]
+    return [part.moved(make_pose((1, 2, 0), turn.as_quat()))]
 
 
 def gap(model):
@@ -31,11 +37,11 @@ def gap(model):
     return np.linalg.norm(model.points["normal"].mean(0))
 
 
-def test_a_model_grows_in_any_pose_and_stays_bounded():
-    memory, rng = Memory(), np.random.default_rng(0)
+def test_a_model_grows_as_a_thing_is_turned_before_a_fixed_camera():
+    memory = Memory()
     assert absorb(memory, side("teapot", (0, 0, 1)), Belief()).object == "object-1"
     first = memory["object-1"]
-    for way in [(1, 0, 1), (0, 1, 0), (0, -1, 0), *rng.normal(size=(4, 3))]:
+    for way in [(0, 1, 1), (0, 1, 0), (0, 1, -1), (0, 0, -1), (0, -1, -1), (0, -1, 0)]:
         assert absorb(memory, side("teapot", way), Belief()).object == "object-1"
     (last,) = memory.values()
     assert gap(last) < gap(first) / 4 and len(last.points) <= MAX_POINTS
@@ -78,6 +84,15 @@ def test_a_thing_that_is_swapped_while_it_is_studied_leaves_no_mixture(ticks):
             ai.tick()
     (model,) = ai.memory.values()
     assert model.diameter == pytest.approx(samples.model("banana").diameter, abs=0.01)
+
+
+def test_attention_moves_on_from_what_studies_add_nothing_to():
+    stage, moves = Stage(AI().add_agents(EyeAgent()), "handheld", seed=0), []
+    with stage.env:
+        for _ in range(5):
+            stage.show("cup", upright=True)
+            moves.append(stage.run("explore", "object-1").result.moves)
+    assert [*stage.ai.memory] == ["object-1"] and moves[-1] < moves[0] / 3
 
 
 def test_objects_that_come_and_go_unannounced_get_one_model_each():

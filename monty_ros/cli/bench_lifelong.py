@@ -54,6 +54,7 @@ def retention(
 def soak(
     meshes: bench.Meshes = None,
     batches: Annotated[int, Option(min=100, help="Of percepts.")] = 1_000_000,
+    twin: Annotated[bool, Option("--twin", help="Soak the whole robot: far slower.")] = False,
     only: bench.Only = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -66,7 +67,7 @@ def soak(
     from monty_ros.evaluation.endurance import bench_soak
 
     found = find_meshes(meshes, only=only or ())
-    bench.report(lambda progress: bench_soak(found, seed, batches, progress), as_json)
+    bench.report(lambda progress: bench_soak(found, seed, batches, twin, progress), as_json)
 
 
 @app.command()

@@ -40,14 +40,18 @@ class Detections:
     def __init__(self, memory: Mapping[str, ObjectModel]) -> None:
         self._memory = memory
         self._found: dict[str, Detection] = {}
+        self._holders: dict[str, tuple[str, int | None]] = {}  # each frame's last name and track
         self._marked = 0
 
     def replace(self, results: Iterable[Result]) -> None:
-        """A tracked object keeps its frame. Any other displaces what was found where it is."""
+        """A tracked object keeps its frame, and has it back after being hidden, if it is free.
+
+        Any other displaces what was found where it is.
+        """
         found: list[Detection] = []
         for new in filter(None, map(self._detection, results)):
             found = [old for old in found if not new.displaces(old)] + [new]
-        had = {(old.name, old.track): frame for frame, old in self._found.items()}
+        had = {holder: frame for frame, holder in self._holders.items()}
         kept = [
             None if new.track is None else had.pop((new.name, new.track), None) for new in found
         ]
@@ -56,7 +60,8 @@ class Detections:
             name = "monty/" + re.sub(r"[\s/]", "_", new.name)
             frames = chain([name], (f"{name}_{n}" for n in count(2)))
             free = (each for each in frames if each not in self._found and each not in kept)
-            self._found[frame or next(free)] = new
+            frame = frame or next(free)
+            self._found[frame], self._holders[frame] = new, (new.name, new.track)
 
     def _detection(self, result: Result) -> Detection | None:
         name, pose = result.object, result.pose

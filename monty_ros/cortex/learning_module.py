@@ -3,7 +3,7 @@
 import numpy as np
 
 from monty_ros.cortex.belief import Belief, believe
-from monty_ros.cortex.likeness import CONFLICT, look_alike, looks_different
+from monty_ros.cortex.likeness import CONFLICT, look_alike, tells_apart
 from monty_ros.cortex.memory import Index
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.cortex.pool import NOTHING, load
@@ -19,7 +19,7 @@ WEARY = 0.04  # less, for each percept of a walk
 LEAST_LEAD = 6.0
 POSE_LEAD = 2.5  # over any pose that would look different
 POSE_NOISE = 0.0021  # metres, over the whole surface
-KNOWN_WEIGHT = 16.0
+KNOWN_WEIGHT = 16.0  # unless they are a finger's, each of which is aimed and shares no error
 UNKNOWN_LEAD = 12.0
 UNKNOWN_WEIGHT = 79.0  # two whole views
 UNKNOWN_VIEWS = 3  # which will do, of something too small to give that weight
@@ -120,7 +120,7 @@ class LearningModule:
 
     def _known(self) -> bool:
         trail = self.trail.sensed
-        if trail.weight < KNOWN_WEIGHT or not self._search:
+        if (trail.weight < KNOWN_WEIGHT and not len(trail.paths)) or not self._search:
             return False
         evidence = self.evidence()
         second, first = np.sort(np.append(evidence, -np.inf))[-2:]
@@ -135,7 +135,7 @@ class LearningModule:
         if pose_noise(tables, trail, leader) > POSE_NOISE or self.trail.is_flat:
             return False
         rivals = poses[1:][poses["evidence"][1:] > leader.evidence - POSE_LEAD]
-        return not any(looks_different(tables, leader, load(rival)) for rival in rivals)
+        return not any(tells_apart(tables, trail, leader, load(rival)) for rival in rivals)
 
     def _unknown(self) -> bool:
         trail = self.trail.sensed

@@ -7,6 +7,7 @@ from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, NORMAL, TINT, differences
 from monty_ros.cortex.jit import kernel, lean
 from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.tables import Tables, nearest, outside
+from monty_ros.cortex.trail import Sensed
 from monty_ros.cortex.vectors import (
     Record,
     Rigid,
@@ -48,6 +49,13 @@ def mismatch(tables: Tables, number: int, move: Rigid) -> tuple[float, float]:
 def looks_different(tables: Tables, guess: Hypothesis, rival: Hypothesis) -> bool:
     """Are two poses of one object further apart than its symmetry allows?"""
     return mismatch(tables, guess.object, compose(rival.pose, invert(guess.pose)))[1] > ONE_POSE
+
+
+def tells_apart(tables: Tables, trail: Sensed, guess: Hypothesis, rival: Hypothesis) -> bool:
+    """Could more of such a trail settle which of two poses is right? A finger feels no colour."""
+    if not np.isnan(trail.percepts["colour"]).all():
+        return looks_different(tables, guess, rival)
+    return bool(np.mean(disagreement(tables, guess, rival)[2] >= MISSING) > ONE_POSE)
 
 
 def look_alike(tables: Tables, guess: Hypothesis, rival: Hypothesis, conflict: float) -> bool:

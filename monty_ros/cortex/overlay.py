@@ -1,5 +1,6 @@
 """Laying points on a model's surface, by many poses at once."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,9 @@ from monty_ros.cortex.percepts import Array
 TOLERANCE = 0.0012  # metres that two surfaces may be apart and count as one
 FOOT = 0.003  # metres, and a share of its height, that may be missing where a thing met the table
 FOOT_SHARE = 0.12
+ONE_SIDED = 0.18, 0.3  # how lopsided a surface is, from one seen all round to one seen from a side
+SHADOW = 0.8  # of its size, by which the latter may go on behind what was seen
+SPLAY = 0.25  # and the sine of the angle by which it may widen
 LIGHT = np.array([0.06, 0.06, 0.4])  # how far the light may shift all of a thing's colours
 TINT_CHANGE, LIGHTNESS_CHANGE = 0.1, 0.65  # and shading, one of them
 
@@ -36,6 +40,14 @@ class Surface:
         return KDTree(self.location)
 
     @cached_property
+    def _palette(self) -> tuple[Array, Array]:
+        """The bounds of the colours around each point, as a pattern's edge may fall either side."""
+        near = self._tree.query(self.location, [*range(1, min(5, len(self.points)) + 1)])[1]
+        colour = self.points["colour"][near]
+        colour[(self.normal[near] * self.normal[:, None]).sum(-1) < 0] = np.nan  # across a wall
+        return np.fmin.reduce(colour, 1), np.fmax.reduce(colour, 1)
+
+    @cached_property
     def _hull(self) -> tuple[Array, Array]:
         """Directions, and how far the object can reach along each."""
         ways = _WAYS / np.sqrt(np.maximum(self.size, self.spacing)) @ self.axes.T  # most across
@@ -44,7 +56,10 @@ class Surface:
         opening = -self.normal.mean(0)  # a closed surface's normals sum to zero
         opening /= max(np.linalg.norm(opening), 0.07)
         foot = FOOT + FOOT_SHARE * np.ptp(self.location @ opening)
-        return ways, reach + foot * np.maximum(ways @ opening, 0) ** 2
+        shadow = SHADOW * self.size[1] * np.interp(lopsided(self.normal), ONE_SIDED, (0, 1))
+        behind = ways @ opening
+        reach += foot * np.maximum(behind, 0) ** 2
+        return ways, reach + shadow * np.maximum(behind + SPLAY, 0)
 
     def settle(self, points: Array, poses: Array, steps: int) -> Array:
         """Point-to-plane steps for poses that carry points into this frame."""
@@ -79,7 +94,9 @@ class Surface:
 
         change = np.nan_to_num(points["colour"] - ours["colour"])
         light = (change * on[..., None]).sum(1) / np.maximum(on.sum(1), 1)[:, None]
-        change = np.square(change - np.clip(light, -LIGHT, LIGHT)[:, None])
+        colour = points["colour"] - np.clip(light, -LIGHT, LIGHT)[:, None]
+        low, high = self._palette
+        change = np.square(colour - np.clip(colour, low[near], high[near]))  # NaN if unseen
         recoloured = change[..., :2].sum(-1) / 2 > TINT_CHANGE**2 + 3 * spread[..., TINT]
         recoloured |= change[..., 2] > LIGHTNESS_CHANGE**2 + 3 * spread[..., LIGHTNESS]
 
@@ -99,6 +116,12 @@ class Surface:
         turned = 1 - (self.normal[near] * normal[..., None, :]).sum(-1)
         best = (distance + 3 * self.spacing * turned).argmin(-1)
         return np.take_along_axis(near, best[..., None], -1)[..., 0], near[..., :3]
+
+
+def lopsided(normals: Array) -> float:
+    """How much of a surface is missing, other than underneath. A closed one's normals cancel."""
+    x, y, z = normals.mean(0)
+    return math.hypot(x, y, min(z, 0))
 
 
 def _carried(points: Array, poses: Array) -> tuple[Array, Array]:

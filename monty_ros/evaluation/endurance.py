@@ -3,8 +3,9 @@
 import multiprocessing
 import os
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 from multiprocessing.connection import Connection
@@ -21,18 +22,25 @@ from monty_ros.cortex.percepts import Percepts
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.bench import scratch
 from monty_ros.evaluation.lifelong import turns
+from monty_ros.evaluation.specimens import Specimen
 from monty_ros.evaluation.stage import Stage
 from monty_ros.evaluation.twin_bench import Meshes
 from monty_ros.geometry import unit
+from monty_ros.learner import Habits
+from monty_ros.pilot import SAMPLE_PATCHES
 from monty_ros.progress import Progress, quietly
 
 PARTS = 5  # of a soak
 PATCHES = 2  # so that a view gives many batches
-RESOLUTION = 320, 240
 STAY = 150  # ticks for which an object is left, at most
+WALK = 600  # likewise, with no body
+UNDERSIDE = -0.7  # the height of a normal that no camera can face
+NOISE = {"location_noise": 0.0005, "normal_noise": 0.05, "colour_noise": 0.02}
 NAMES = 5  # that a doomed process learns, over and over
 LIFE = 0.12  # seconds, at most
 FRESH_FILE = 25  # kills, so that some come as a file is being made
+
+Meetings = Generator[tuple[int, int], None, None]  # the ticks and percept batches of each
 
 
 @dataclass(frozen=True)
@@ -55,28 +63,64 @@ class Kills:
 
 
 def bench_soak(
-    meshes: Meshes, seed: int, batches: int, progress: Progress = quietly
+    meshes: Meshes, seed: int, batches: int, twin: bool = False, progress: Progress = quietly
 ) -> dict[str, Stretch]:
-    """Objects come and go before a robot that saves as it learns, some while it studies them."""
+    """Objects come and go before an AI that saves as it learns.
+
+    In the `twin` that is the whole robot. Otherwise percepts come straight from the meshes, which
+    leaves out the camera and the pilot, and is over a hundred times faster.
+    """
     ai, stretches = AI().add_agents(EyeAgent().add_vision_sensor(PATCHES)), {}
-    stage, meetings = Stage(ai, "handheld", seed, resolution=RESOLUTION), 0
-    order = turns([*meshes], stage.rng)
-    with scratch() as folder, stage.env, ai.open(path := folder / "soak.monty").saving():
+    meetings, tally = (_in_twin if twin else _bodiless)(ai, meshes, seed), Counter[str]()
+    with scratch() as folder, closing(meetings), ai.open(path := folder / "soak.monty").saving():
         for part in progress(range(1, PARTS + 1), "Soaking"):
-            start, ticks = time.process_time(), 0
-            while ai.batches < batches * part / PARTS:
-                stage.show(meshes[next(order)])
-                meetings += 1
-                for _ in range(stage.rng.integers(1, STAY)):
-                    ticks += 1
-                    if any(isinstance(action, Result) for action in ai.tick()):
-                        break
-            size = path.stat().st_size if path.exists() else 0
-            tick = 1000 * (time.process_time() - start) / max(ticks, 1)
+            start, tally["ticks"] = time.process_time(), 0
+            while tally["batches"] < batches * part / PARTS:
+                ticks, sensed = next(meetings)
+                tally.update(meetings=1, ticks=ticks, batches=sensed)
             stretches[f"{100 * part // PARTS}%"] = Stretch(
-                ai.batches, meetings, len(ai.memory), _resident() / 1e6, size / 1e6, tick
+                tally["batches"],
+                tally["meetings"],
+                len(ai.memory),
+                _resident() / 1e6,
+                path.stat().st_size / 1e6 if path.exists() else 0,
+                1000 * (time.process_time() - start) / max(tally["ticks"], 1),
             )
     return stretches
+
+
+def _in_twin(ai: AI, meshes: Meshes, seed: int) -> Meetings:
+    """Some objects are swapped while they are being studied."""
+    stage = Stage(ai, "handheld", seed)
+    with stage.env:
+        for name in turns([*meshes], stage.rng):
+            stage.show(meshes[name])
+            before, ticks, stay = ai.batches, 1, stage.rng.integers(1, STAY)
+            while not any(isinstance(action, Result) for action in ai.tick()) and ticks < stay:
+                ticks += 1
+            yield ticks, ai.batches - before
+
+
+def _bodiless(ai: AI, meshes: Meshes, seed: int) -> Meetings:
+    """A percept a tick, of a thing in a new resting pose. What is not well known is studied."""
+    rng, habits = np.random.default_rng(seed), Habits()
+    specimens = {name: Specimen.read(path) for name, path in meshes.items()}
+    for name in turns([*meshes], rng):
+        surface = specimens[name].set_down(rng)
+        seen = surface[surface.surface["normal"][:, 2] > UNDERSIDE].surface
+        study = Percepts.at(
+            rng.normal(seen["location"], NOISE["location_noise"]),
+            rng.normal(seen["normal"], NOISE["normal_noise"]),
+            colour=rng.normal(seen["colour"], NOISE["colour_noise"]),
+            **NOISE,
+        )
+        module, ticks = ai.attend(), int(rng.integers(1, WALK))
+        for i in rng.integers(len(study), size=ticks):
+            module.step(study[i : i + 1])
+            ai.keeper.poll(ai.memory)
+        if not habits.is_familiar(ai.memory, belief := module.belief(), [study[:SAMPLE_PATCHES]]):
+            habits.absorb(ai.memory, [study], belief)
+        yield ticks, ticks
 
 
 def bench_kills(seed: int, kills: int, progress: Progress = quietly) -> Kills:
