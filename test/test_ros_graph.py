@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import yaml
 from boards import calibration_file, knowing_two_mugs, need_toolchain, new_board, rig_file
+from domains import private_domain
 
 if not os.environ.get("MONTY_NEED_ROS"):
     pytest.importorskip("rclpy", reason="there is no rclpy here: see `make ros`")
@@ -48,7 +49,6 @@ from monty_ros.nodes.outsider import outsider
 from monty_ros.readings import CameraReading, Intrinsics
 
 PATIENCE = 240  # seconds: enough to compile kernels, and spent only by a test that fails
-DOMAINS = itertools.count(os.getpid() * 10)
 CAMERA = PRESETS["default"]
 BLANK = CameraReading(
     depth=np.zeros((24, 32), np.float32),
@@ -70,10 +70,8 @@ class Launcher(launching.Launcher):
 @pytest.fixture(autouse=True)
 def own_domain(monkeypatch, tmp_path):
     Launcher.children.clear()
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(1 + next(DOMAINS) % 100))
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
-    monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
+    with private_domain(monkeypatch, tmp_path):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from domains import private_domain
 
 if not os.environ.get("MONTY_NEED_ROS"):
     pytest.importorskip("rclpy", reason="there is no rclpy here: see `make ros`")
@@ -39,10 +40,8 @@ WALL = CameraReading(
 
 @pytest.fixture(autouse=True)
 def own_domain(monkeypatch, tmp_path):
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(1 + os.getpid() * 7 % 100))
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
-    monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
+    with private_domain(monkeypatch, tmp_path):
+        yield
 
 
 class Drivers:

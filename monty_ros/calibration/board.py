@@ -67,7 +67,7 @@ class Board:
         corners, ids, *_ = cv2.aruco.CharucoDetector(self._pattern).detectBoard(grey)
         if ids is None or len(ids) < FEWEST:
             return None
-        points = np.asarray(self._pattern.getChessboardCorners(), float)[ids.ravel()]
+        points = np.asarray(self._pattern.getChessboardCorners(), float)[ids.ravel().astype(int)]
         pixels, (fx, fy, cx, cy) = np.reshape(corners, (-1, 2)).astype(float), frame.intrinsics
         lens = np.array([(fx, 0, cx), (0, fy, cy), (0, 0, 1)])
         _, turn, shift = cv2.solvePnP(points, pixels, lens, np.zeros(4))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
@@ -25,6 +25,9 @@ from monty_ros.motor.rig import Rig, Triple
 from monty_ros.motor.urdf import offset
 from monty_ros.nodes.visiting import visiting
 from monty_ros.readings import CameraReading
+
+if TYPE_CHECKING:
+    from monty_ros.nodes.visitor import Visitor
 
 # The joints by name, and a frame if a new one has come.
 Sense = Callable[[], tuple[dict[str, float], CameraReading | None]]
@@ -236,7 +239,11 @@ def _opened(
             return
         arm = devices.enter_context(SerialArm.open(source, Rig.load(robot), PATIENCE))
         arm.load_calibration(calibration or saved.joints(robot))
-        eye = devices.enter_context(visiting(robot, camera) if camera else closing(RealSense()))
+        eye: Visitor | RealSense
+        if camera:
+            eye = devices.enter_context(visiting(robot, camera))
+        else:
+            eye = devices.enter_context(closing(RealSense()))
 
         def sense() -> tuple[dict[str, float], CameraReading | None]:
             frame = eye.read() if isinstance(eye, RealSense) else eye.sense()[1]

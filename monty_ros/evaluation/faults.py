@@ -73,7 +73,9 @@ class Trial:
         self.arm = SerialArm(Bus(self.wire, self.table), self.rig)
         self.arm.use(self.bus.calibration(self.rig), self.arm.describe(), "of the twin")
         self.servos = dict(zip(self.arm.ids, self.bus.servos, strict=True))
-        finger = board and Fingertip(board.port, rig.finger, None, board.clock, board.advance)
+        finger = None
+        if board:
+            finger = Fingertip(board.port, rig.finger, None, board.clock, board.advance)
         self.controller = Controller(self.arm, finger, self.wire.clock)
         self._aim, self._commanded, self._moved = dict(self.rig.joints), -math.inf, 0.0
         self._sent: list[tuple[float, list[int]]] = []  # goals of the last tick, with their times

@@ -109,7 +109,7 @@ class FingerNode(Node):
         self.finger = Fingertip(_finger_port(self), mount, calibration)
         self.motor, self._link, self._fault = inputs.MotorLink(self), mount.link, ""
         self._mount = offset(mount.xyz, mount.rpy)
-        self.listen(Empty, "finger/tap", lambda _: self.motor.state and self.finger.tap(), 1)
+        self.listen(Empty, "finger/tap", self._tap, 1)
         self.send = self.speak(PointCloud2, "finger/taxels")
         self.send_fault = self.speak(String, "motor/fault")
 
@@ -131,3 +131,7 @@ class FingerNode(Node):
 
     def troubles(self) -> list[str]:
         return [self._fault]
+
+    def _tap(self, _: Message) -> None:
+        if self.motor.state:
+            self.finger.tap()

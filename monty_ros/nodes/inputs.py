@@ -51,10 +51,6 @@ def uses_stamped_twist(node: Node) -> bool:
     return node.parameter("stamped_cmd_vel", True, "cmd_vel is TwistStamped, or else Twist.")
 
 
-def pressure_threshold(node: Node) -> float:
-    return node.parameter("pressure_threshold", 0.1, "Newtons at which a touch is firm.")
-
-
 def listen_to_tf(node: Node, moving: bool = True) -> Transforms:
     transforms = Transforms()
     if moving:

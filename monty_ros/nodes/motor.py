@@ -11,10 +11,10 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from monty_ros.actions import TICK, Action, Drive, Look, Move, Tap
+from monty_ros.agents import configured_agents, motor_system
 from monty_ros.codecs.detections import goal_marker
 from monty_ros.codecs.headers import JUMP, SECOND, Header, Message
 from monty_ros.codecs.motion import MotorState, Request, decode_request, encode_move, encode_state
-from monty_ros.motor.system import MotorSystem
 from monty_ros.nodes import inputs
 from monty_ros.nodes.node import Node
 from monty_ros.readings import JointReading, Reading, TouchReading
@@ -36,11 +36,8 @@ class MotorNode(Node):
         self.rig, self.simulated = inputs.need_rig(self), inputs.is_simulated(self)
         self.enabled = self.parameter("enable", False, "Move without waiting for monty/enable.")
         self.peers = self.parameter("peers", ["learning"], "It moves only while these nodes run.")
-        self.stamped, self.threshold = (
-            inputs.uses_stamped_twist(self),
-            inputs.pressure_threshold(self),
-        )
-        self.system = MotorSystem(self.rig, pressure_threshold=self.threshold)
+        self.stamped, self.agents = inputs.uses_stamped_twist(self), configured_agents()
+        self.system = motor_system(self.rig, self.agents)
         self.state = MotorState(0, False, -1, self.system.base, self.system.centre)
         self.header = Header(-SECOND, inputs.fixed_frame(self))  # of the last tick
         self._request: Request | None = None
@@ -133,7 +130,7 @@ class MotorNode(Node):
     def _tick(self, header: Header, joints: JointReading) -> None:
         self.header = header
         if not self.state.session:
-            self.system = MotorSystem(self.rig, pressure_threshold=self.threshold)
+            self.system = motor_system(self.rig, self.agents)
             self.state = self.state._replace(session=random.randrange(1, 2**32), answered=0)
             self._felt = deque([*self._felt][-1:], inputs.KEPT)
         system, request = self.system, self._request

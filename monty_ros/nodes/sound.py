@@ -1,26 +1,23 @@
 """The sound node: audio in; a percept for each knock out."""
 
+from itertools import product
+
 from audio_common_msgs.msg import AudioDataStamped, AudioInfo
 from sensor_msgs.msg import PointCloud2
 
+from monty_ros.agents import sensor_modules
 from monty_ros.codecs.audio import decode_audio
 from monty_ros.codecs.headers import SECOND, Header, Message
 from monty_ros.codecs.percepts import encode_contact
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.nodes.inputs import fixed_frame
 from monty_ros.nodes.node import Node
-from monty_ros.senses.sound import SoundSensorModule
 
 
 class SoundNode(Node):
     def __init__(self) -> None:
         super().__init__("sound")
-        low, high = self.parameter("frequency_range", [20.0, 20000.0], "What it hears, in Hz.")
-        self.ear = SoundSensorModule(
-            self.parameter("num_patches", 15, "Frequency bands that watch for knocks."),
-            (low, high),
-            self.parameter("sensitivity", 0.8, "From 0 to 1. More hears fainter knocks."),
-        )
+        self.ears = sensor_modules("microphone")
         self.frame_id = fixed_frame(self)
         self.formats: list[Message] = []
         self.send = self.speak(PointCloud2, "monty/percepts")
@@ -34,8 +31,8 @@ class SoundNode(Node):
         self.formats = [info]
 
     def _hear(self, message: Message) -> None:
-        for info in self.formats:
-            stamps, sounds = self.ear.sense(decode_audio(message, info))
+        for info, ear in product(self.formats, self.ears):
+            stamps, sounds = ear.sense(decode_audio(message, info))
             if len(sounds):
                 header = Header(round(stamps[0] * SECOND), self.frame_id)
                 self.send(header.fields | encode_contact(Percepts.of_sounds(sounds)))

@@ -20,6 +20,7 @@ from monty_ros.codecs.headers import SECOND, Header, Message, encode_time
 from monty_ros.codecs.images import encode_image
 from monty_ros.codecs.lenses import encode_lens
 from monty_ros.codecs.transforms import encode_pose, encode_transforms
+from monty_ros.components.settings import config
 from monty_ros.errors import MontyError
 from monty_ros.geometry import invert
 from monty_ros.nodes import inputs
@@ -42,9 +43,8 @@ class TwinNode(BodyNode):
         self.rate = self.parameter("frame_rate", 5.0, "Frames a second, beside those asked for.")
         if not (self.speed > 0 and self.rate > 0):
             raise MontyError("The twin's speed and frame_rate must be above 0.")
-        seed = self.parameter("seed", 0, "It turns the scene's objects, and draws the noise.")
         is_hil = self.parameter("hil", False, "Go through the real drivers, on virtual devices.")
-        self._open = ExitStack()
+        self._open, seed = ExitStack(), config(f"bodies.{'hil' if is_hil else 'sim'}.seed")
         scene = default_scene(self, self.get_parameter("robot").value, seed)
         self.env, self._twin = self._open.enter_context(scene), self.body
         self.hil = self._open.enter_context(in_the_loop(self)) if is_hil else None

@@ -104,7 +104,8 @@ class Hardware:
 
     def _sense(self) -> Iterable[Reading | None]:
         if not self.controller:
-            yield self.camera and self.camera.read(np.eye(4), "camera", FRAME_PATIENCE)
+            if self.camera:
+                yield self.camera.read(np.eye(4), "camera", FRAME_PATIENCE)
             return
         rig = self.controller.rig
         for reading in self.controller.read():

@@ -166,7 +166,7 @@ class Fingertip:
         )
 
     def _receive(self) -> bytes:
-        chunks = []
+        chunks: list[bytes] = []
         try:
             if not self._link.is_open and self.clock() - self._tried > REOPEN:
                 self._tried = self.clock()

@@ -61,7 +61,7 @@ class Loop:
             )
             devices.enter_context(finger)
         self.controller = Controller(arm, finger, lambda: self.now, twin.servos.base, "world")
-        eye, ear = rig.camera and _Eye(twin), rig.microphone and _Ear(twin)
+        eye, ear = _Eye(twin) if rig.camera else None, _Ear(twin) if rig.microphone else None
         self.body = Hardware(rig, self.tick, self.controller, eye, ear)
         twin.watchers.append(lambda: self._step(twin))
         devices.callback(self.body.stop)
