@@ -168,8 +168,10 @@ def test_the_twin_learns_its_table_as_one_process_does_and_keeps_off_real_topics
     assert all(len(model.knocks) for model in store.load(path).values())
 
 
-def test_the_arm_stops_when_any_node_is_killed_and_goes_on_when_it_is_back():
-    with Launcher({"job": "learn mug", "namespace": "lab"}) as launcher, outsider(CAMERA) as node:
+def test_the_arm_stops_when_any_node_is_killed_and_goes_on_when_it_is_back(tmp_path):
+    with default_scene(ai := AI(), "so101_camera"):
+        ai.open(model := str(tmp_path / "mug.monty")).run("learn mug")
+    with Launcher({"model": model, "namespace": "lab"}) as launcher, outsider(CAMERA) as node:
         moves = record(node, JointTrajectory, "lab/sim/joint_trajectory")
         reports = record(node, DiagnosticArray, "/diagnostics")
         node.listen(Detection3DArray, "lab/monty/detections", lambda m: node.answers.append((0, m)))
@@ -183,8 +185,9 @@ def test_the_arm_stops_when_any_node_is_killed_and_goes_on_when_it_is_back():
             moves.clear()
             node.wait(0.5)
             assert not moves
+            node.answers.clear()
             launcher.start(process)
-        until(node, lambda: "mug" in found(node))
+        until(node, lambda: moves and "mug" in found(node))
 
 
 def test_a_base_is_driven_and_then_told_to_stop():
