@@ -27,8 +27,8 @@ firmware flash:
 ifeq ($(WHEELS),yes)
 test: system ros
 	$(PYTEST) $(addprefix --ignore=,$(GRAPH_TESTS))
-	@# One at a time, for each is a graph of several processes.
-	MONTY_NEED_ROS=1 .venv-ros/bin/python -m pytest $(GRAPH_TESTS)
+	@# A graph's nodes mostly wait for each other, so two graphs can share two cores.
+	MONTY_NEED_ROS=1 .venv-ros/bin/python -m pytest --numprocesses=2 --dist=worksteal $(GRAPH_TESTS)
 else
 test: system setup
 	$(PYTEST)

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 from monty_ros.bodies.hardware import fingertip, ports, saved
 from monty_ros.bodies.hardware.realsense import RealSense
 from monty_ros.bodies.hil.bus import VirtualBus
+from monty_ros.calibration import calibrate_joints
 from monty_ros.cli.main import app
 from monty_ros.doctor import devices, examine
 from monty_ros.errors import MontyError
@@ -128,6 +129,17 @@ def test_each_fault_of_a_servo_has_its_cure(arm, monkeypatch, registers, status,
     for name, value in registers.items():
         arm.servos[2][name] = value
     assert re.search(words, said(status, port=arm.port))
+
+
+def test_an_arm_with_its_makers_zeros_needs_no_calibration(monkeypatch):
+    monkeypatch.setattr(devices, "PATIENCE", 5)
+    bus = VirtualBus.of(Rig.load(robot := "open_manipulator_x"))
+    with bus.terminal() as port:
+        assert "joint2 -46°" in said("ok", robot=robot, port=port)
+        with pytest.raises(MontyError, match="no use for a calibration"):
+            calibrate_joints(robot, port)
+        bus.servos[0]["homing_offset"] = 100
+        assert "homing offset must be 0" in said("fault", robot=robot, port=port)
 
 
 def test_an_arm_out_of_range_or_never_calibrated(arm):

@@ -230,7 +230,7 @@ def test_a_press_is_heard_though_every_frame_of_it_is_lost(board, finger):
     assert "button" in first and not any(later)
 
 
-def test_opening_a_port_restarts_the_board_and_nothing_is_sent_until_it_speaks(board):
+def test_report_25_nothing_is_sent_until_a_board_that_opening_restarted_speaks(board):
     """For two seconds a bootloader ignores all, and makes noise. Then the count starts again."""
     rng, written = np.random.default_rng(0), []
 

@@ -51,7 +51,7 @@ def test_the_arm_agrees_with_the_makers_urdf_as_bullet_reads_it(data, name, root
             assert np.abs(ours - world.pose(maker, info[0])).max() < 5e-5
 
 
-def test_the_makers_urdf_makes_a_rig_whose_joints_go_by_name(data, tmp_path):
+def test_report_22_the_makers_urdf_makes_a_rig_whose_joints_go_by_name(data, tmp_path):
     """It has seven joints, of which one is fixed, and lists them from the tip down."""
     rig = rig_from(
         tmp_path,

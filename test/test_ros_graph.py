@@ -335,6 +335,15 @@ def test_hil_tells_a_mug_from_its_double_through_the_real_drivers(tmp_path):
         assert [*until(node, lambda: found(node))] == ["mug"] and taps
 
 
+@pytest.mark.parametrize("robot", ["so101_camera", "camera"])
+def test_hil_needs_only_a_camera(tmp_path, robot):
+    with default_scene(ai := AI(), robot):
+        ai.open(model := str(tmp_path / "mug.monty")).run("learn mug")
+    arguments = {"mode": "hil", "job": "identify", "model": model, "robot": robot}
+    with Launcher(arguments), outsider(CAMERA) as node:
+        until(node, lambda: "mug" in found(node))
+
+
 def test_a_serial_arm_waits_for_an_enable_and_its_fault_stops_the_graph(tmp_path):
     rig = Rig.load(robot := rig_file(tmp_path))
     bus = VirtualBus.of(rig)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from monty_ros.bodies.hardware import saved
-from monty_ros.bodies.hardware.arm import SerialArm, ServoInfo
+from monty_ros.bodies.hardware.arm import UNCALIBRATED, SerialArm, ServoInfo
 from monty_ros.bodies.hardware.calibration import (
     RADIANS,
     Calibration,
@@ -47,6 +47,8 @@ def calibrate_joints(
 ) -> JointsFit:
     """Centre each joint's range on its encoder, and save that in the servos and in a file."""
     rig, person = Rig.load(robot), person or Terminal()
+    if not rig.need_servos().calibrated:
+        raise MontyError(UNCALIBRATED)
     with SerialArm.open(port, rig, PATIENCE) as arm:
         infos = arm.describe()
         let_go(arm, person)
