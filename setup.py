@@ -16,6 +16,7 @@ TEST = [
     "dynamixel-sdk>=3.7",
     "ftservo-python-sdk>=2",
     "playwright>=1.45",
+    "psutil>=6",
     "pytest>=7.4",
     "pytest-xdist>=3.5",
     "setuptools>=70.1",  # so that a plug-in's wheel is built with no network

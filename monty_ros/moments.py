@@ -50,6 +50,11 @@ class Moment:
     _modules: Sequence[LearningModule]
 
     @property
+    def subject(self) -> object:
+        """It is another object whenever a body turns to another thing, or starts afresh."""
+        return self._modules[-1] if self._modules else self.views
+
+    @property
     def steps(self) -> int:
         """The percepts that the thoughts rest on. While it stays the same, so do they."""
         return sum(module.steps for module in self._modules)
@@ -68,6 +73,7 @@ class Publisher:
     def __init__(self) -> None:
         self.watchers: list[Watcher] = []
         self._modules: list[LearningModule] = []
+        self._views: Sequence[Percepts] | None = None
         self._published = False
 
     def follow(self, module: LearningModule) -> LearningModule:
@@ -82,12 +88,19 @@ class Publisher:
         readings: Sequence[Reading],
         results: Sequence[Result],
         memory: Mapping[str, ObjectModel],
-        views: Sequence[Percepts] = (),
+        views: Sequence[Percepts] | None = None,
         goal: Goal | None = None,
         contacts: Sequence[Percepts] = (),
     ) -> None:
-        moment = Moment(readings, results, memory, views, goal, contacts, self._modules)
-        self._published = True
+        """`views` come from a body, which attends to one thing at a time."""
+        if not self.watchers:
+            return
+        if views is not None:
+            given_up = self._published and views is not self._views and self._views
+            self._modules = [] if given_up else self._modules[-1:]
+        seen = () if views is None else views
+        moment = Moment(readings, results, memory, seen, goal, contacts, self._modules)
+        self._published, self._views = True, views
         if results:  # they have answered
             self._modules = []
         for watcher in self.watchers:

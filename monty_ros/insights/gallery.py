@@ -46,10 +46,11 @@ def write_gallery(
 def _card(model: ObjectModel) -> dict[str, Any]:
     if not len(model.points):
         return {"model": model}
+    sides = [portrait(model, each, size=64) for each in SIDES.values()]
     return {
         "model": model,
         "picture": html.embedded(portrait(model, size=240)),
-        "sides": html.embedded(np.hstack([portrait(model, each, 64) for each in SIDES.values()])),
+        "sides": html.embedded(np.hstack(sides)),
         "coverage": coverage(model),
         "size": (100 * np.ptp(model.points["location"], axis=0)).tolist(),
     }

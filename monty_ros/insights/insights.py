@@ -47,7 +47,7 @@ class Insights:
         if self.port not in range(65536):
             raise MontyError(f"The viewer's port is from 0 to 65535, not {self.port!r}.")
         self.viewer: Viewer | None = None
-        self._note, self._film = note, Film()
+        self._note, self.film = note, Film()
         self._still: Still | None = None
         self._ai: AI | None = None  # that the page follows
         self._env: Environment | None = None
@@ -126,7 +126,7 @@ class Insights:
     def _show(self, ai: AI | None, env: Environment | None, pausable: bool = False) -> None:
         self._follow(ai)
         self._env, self._pausable = env, pausable
-        self._film.begin(env)
+        self.film.begin(env)
         if not (self.viewer or self._still):
             self._open()
         if self._still:
@@ -136,7 +136,7 @@ class Insights:
         if find_spec("viser"):
             from monty_ros.insights.viewer import Viewer
 
-            self.viewer = Viewer(self._film, self.port)
+            self.viewer = Viewer(self.film, self.port)
             self._note(f"The live view is at {self.url}")
         else:
             self._still = Still(self.folder / "environment.png")
@@ -153,7 +153,7 @@ class Insights:
         if self._still:
             self._still.add(moment)
         elif (ai := self._ai) and self.viewer:
-            self._film.add(moment, ai, self._env)
+            self.film.add(moment, ai, self._env)
             if self._pausable or twin_of(ai):
                 self.viewer.hold(lambda: ai.stopping)
 

@@ -10,10 +10,10 @@ from monty_ros.cortex.timbre import BANDS, GRID, LEVELS
 from monty_ros.geometry import Array
 from monty_ros.insights.html import TEMPLATES
 from monty_ros.insights.shots import GOAL_INK, PERCEPT_INK, Shot
+from monty_ros.readings import TouchReading
 
 LEAST_EVIDENCE = -30.0  # nats; an object that is further behind is drawn here
 DECIBELS = 50.0  # under the loudest band, that a spectrum shows
-FIRM = 0.3  # newtons on a taxel that give it full colour
 
 MACROS: Any = TEMPLATES.get_template("panel.html").module
 
@@ -56,17 +56,25 @@ def _votes(shot: Shot) -> str:
 
 def _contacts(shot: Shot) -> str:
     taxels, force, bands = [], 0.0, []
-    if pad := shot.taxels:
-        flat = pad.positions - pad.positions.mean(0)
-        flat = flat @ np.linalg.svd(flat)[2][:2].T  # seen from the front
-        forces = np.nan_to_num(pad.forces - np.median(pad.forces)).clip(0)  # less their drift
-        force = float(forces.sum())
-        spots = flat / max(np.abs(flat).max(), 1e-9)
-        taxels = np.column_stack([spots, (forces / FIRM).clip(0, 1)]).round(2).tolist()
+    if shot.touch:
+        loads = shot.touch.loads
+        force, shares = float(loads.sum()), loads / max(loads.max(), 1e-9)
+        taxels = np.column_stack([_laid_flat(shot.touch.reading), shares]).round(2).tolist()
     if shot.knock is not None:
         levels = np.nan_to_num(shot.knock[LEVELS].reshape(GRID), nan=-DECIBELS).max(0)
         bands = (1 + levels / DECIBELS).clip(0, 1).tolist()
     return str(MACROS.contacts(taxels, force, bands, BANDS))
+
+
+def _laid_flat(pad: TouchReading) -> Array:
+    """Taxels from -1 to 1. A round finger's tip is in the middle, and its stalk around it."""
+    x, y, z = pad.positions.T
+    if np.ptp(pad.normals, axis=0).max() > 1:
+        angle, radius = np.arctan2(y, x), np.sqrt(np.mean(z >= z[:, None] - 1e-6, axis=1))
+        return np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
+    flat = pad.positions - pad.positions.mean(0)
+    flat = flat @ np.linalg.svd(flat)[2][:2].T  # seen from the front
+    return flat / max(np.abs(flat).max(), 1e-9)
 
 
 BLOCKS = (
@@ -74,6 +82,6 @@ BLOCKS = (
     Block(lambda s: (s.sight,), lambda s: str(MACROS.camera(s.sight))),
     Block(lambda s: (s.trend,), _evidence),
     Block(lambda s: (s.votes,), _votes),
-    Block(lambda s: (s.taxels, s.knock), _contacts),
+    Block(lambda s: (s.touch, s.knock), _contacts),
     Block(lambda s: (s.results,), lambda s: str(MACROS.results(s.results))),
 )

@@ -20,7 +20,7 @@ GRAZING = 0.25  # the cosine within which a point faces neither toward the eye n
 CROP = 300, 225  # pixels
 
 
-def portrait(model: ObjectModel, side: Sequence[float] | Array = SLANT, size: int = 96) -> Array:
+def portrait(model: ObjectModel, side: Sequence[float] | Array = SLANT, *, size: int) -> Array:
     """An RGB picture. Where it shows the model's inside, that side was never seen."""
     owner, normals = _splat(model, side, 2 * size)
     lit = 0.6 + 0.5 * np.abs(normals @ LIGHT)[:, None]
@@ -36,7 +36,7 @@ def coverage(model: ObjectModel) -> float:
     for side in (*SIDES.values(), *CORNERS):
         owner, normals = _splat(model, side, 48)
         facing = normals[owner[owner >= 0], 2]
-        shown, known = shown + len(facing), known + np.count_nonzero(facing <= GRAZING)
+        shown, known = shown + len(facing), known + int(np.sum(facing <= GRAZING))
     return known / max(shown, 1)
 
 

@@ -24,6 +24,7 @@ MAX_ROWS = 2000
 MAX_FAILURES = 100
 MAX_OBJECTS = 100  # in the table of objects, and in the confusion matrix
 BINS = 20
+JITTER = 0.2  # the share by which a time may change, and be neither better nor worse
 
 Earlier = Mapping[str, float | None]
 
@@ -89,7 +90,7 @@ def render(
     @cache
     def picture(name: str | None) -> str | None:
         model = evaluation.memory.get(name or "")
-        return html.embedded(portrait(model)) if model and len(model.points) else None
+        return html.embedded(portrait(model, size=112)) if model and len(model.points) else None
 
     failures = find_failures(evaluation)
     rows = sorted(sheets.rows(evaluation), key=lambda row: row.verdict not in MISTAKES)
@@ -117,8 +118,9 @@ def _figures(evaluation: Evaluation, earlier: Earlier) -> Iterator[dict[str, Any
     for key, figure in FIGURES.items():
         now, then = getattr(evaluation.summary, key), earlier.get(key)
         texts = {"now": html.shown(now, figure.how), "then": html.shown(then, figure.how)}
-        trend = ""
-        if now is not None and then is not None and figure.better and len({*texts.values()}) > 1:
+        trend, changed = "", figure.better and texts["now"] != texts["then"]
+        noise = JITTER if key.endswith("_ms") else 0
+        if now is not None and then is not None and changed and abs(now - then) > noise * then:
             trend = "better" if (now - then) * figure.better > 0 else "worse"
         yield figure._asdict() | texts | {"trend": trend}
 

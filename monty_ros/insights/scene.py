@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from monty_ros.bodies.twin.rendering import Skin
 
 SLANT = np.array([0.55, -0.65, 0.52])  # from the subject toward the viewer
-NEAREST = 0.85  # metres from the subject
+NEAREST = 0.75  # metres from the subject
 ARROW = 0.1  # metres
 IDENTITY = np.eye(4)
 
@@ -35,11 +35,12 @@ class Scene:
         if shot.room:
             self._room(shot.room, named=not shot.percepts)
         if sight := shot.sight:
-            self._put("camera", sight.lens, partial(self._camera, sight), sight.pose)
-            if not shot.room:
+            if shot.room:
+                self._put("camera", sight.lens, partial(self._camera, sight), sight.pose)
+            else:
                 self._put("depth", id(sight), partial(self._depth, sight), keep=sight)
         if shot.percepts:
-            dots = partial(self._dots, shot.locations, PERCEPT_INK, 0.003)
+            dots = partial(self._dots, shot.locations, PERCEPT_INK, 0.0025)
             self._put("percepts", id(shot.percepts), dots, keep=shot.percepts)
         for ghost in shot.ghosts:
             self._ghost(ghost)
@@ -82,7 +83,7 @@ class Scene:
             self._label(name, top_of(box))
 
     def _ghost(self, ghost: Ghost) -> None:
-        dots = partial(self._dots, ghost.points, ghost.ink, 0.8 * ghost.model.spacing)
+        dots = partial(self._dots, ghost.points, ghost.ink, 0.5 * ghost.model.spacing)
         self._put("ghost", (ghost.model, ghost.ink, bool(ghost.label)), dots, ghost.pose)
         if ghost.label:
             self._label(ghost.label, np.add(ghost.top(), (0, 0, 0.02)))

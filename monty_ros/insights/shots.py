@@ -19,6 +19,7 @@ from monty_ros.geometry import Array, transform
 from monty_ros.insights.portraits import as_rgb
 from monty_ros.moments import Moment, Thought
 from monty_ros.readings import CameraReading, Intrinsics, TouchReading
+from monty_ros.senses.taxels import PRESSED
 
 if TYPE_CHECKING:
     from monty_ros.bodies.twin.environment import Environment
@@ -33,6 +34,7 @@ WIDTH = 400  # pixels of a camera image, at most
 TREND = 100  # thoughts that a chart of evidence goes back
 RIVAL = 12.0  # nats behind the leader, within which a hypothesis is still shown
 CERTAIN = 30.0  # nats that a confidence of 1 is drawn at
+BASELINE = 10  # ticks before a touch, at which its taxels bore no load
 RECENT = 5  # Results
 
 
@@ -86,11 +88,16 @@ class Ghost(NamedTuple):
 
     def points(self) -> Array:
         """In the object's frame, and just proud of its surface, which would hide them."""
-        points = self.model.points[:: 2 if self.label else 6]
+        points = self.model.points[:: 2 if self.label else 4]
         return np.asarray(points["location"] + 0.5 * self.model.spacing * points["normal"])
 
     def top(self) -> Array:
         return top_of(transform(self.pose, self.model.points["location"][::8]))
+
+
+class Touch(NamedTuple):
+    reading: TouchReading
+    loads: Array  # newtons, by taxel
 
 
 class Shot(NamedTuple):
@@ -103,7 +110,7 @@ class Shot(NamedTuple):
     trend: Sequence[tuple[int, Mapping[str, float]]] = ()  # ticks, and evidence, best first
     votes: Sequence[str | None] = ()
     goal: Goal | None = None
-    taxels: TouchReading | None = None
+    touch: Touch | None = None  # the last
     knock: Array | None = None  # the last sound
     results: Sequence[Result] = ()  # the newest first
 
@@ -134,39 +141,39 @@ class Film:
         self._frame: CameraReading | None = None
         self._news: object = None
         self._names: list[str | None] = []
-        self._answered, self._due = True, 0.0
+        self._subject: object = None
+        self._last_view: object = None
+        self._free: deque[TouchReading] = deque(maxlen=BASELINE)
+        self._due = 0.0
 
     def begin(self, env: "Environment | None") -> None:
         """A new scene, or the same one after a change by hand."""
         self._next = Shot(self._next.tick, results=self._next.results, room=env and Room.of(env))
-        self._frame, self._answered = None, True
+        self._frame = None
+        self._free.clear()
         self._keep(self._next)
 
     def add(self, moment: Moment, ai: AI, env: "Environment | None") -> None:
         began, shot = time.perf_counter(), self._next._replace(tick=self._next.tick + 1)
+        news = moment.steps, moment.views and moment.views[-1], len(moment.contacts)
+        fresh = bool(moment.results or news != self._news)
+        # A camera with no body gives Results for every frame, and mostly the same ones.
+        names = [result.object for result in moment.results]
+        answered = bool(names and (ai.body or names != self._names))
+        wanted = answered or self.every_step or began >= self._due - fresh * PERIOD
+        self._news, self._names = news, names
         for reading in moment.readings:
             if isinstance(reading, CameraReading):
                 self._frame = reading
             elif isinstance(reading, TouchReading):
-                shot = shot._replace(taxels=reading)
+                shot = self._feeling(shot, reading, moment)
         for knocks in (each.knocks for each in moment.contacts if len(each.knocks)):
             shot = shot._replace(knock=knocks["sound"][-1])
-        news = moment.steps, moment.views and moment.views[-1], len(moment.contacts)
-        if fresh := bool(moment.results or news != self._news):
-            self._news, shot = news, self._thinking(shot, moment, ai)
-        self._next = shot
-        # A camera with no body gives Results for every frame, and mostly the same ones.
-        names, last = [result.object for result in moment.results], self._names
-        self._names = names
-        if (
-            (names and (ai.body or names != last))
-            or self.every_step
-            or began >= self._due - fresh * PERIOD
-        ):
+        self._next = shot = self._thinking(shot, moment, ai) if fresh else shot
+        if wanted:
             sight = Sight.of(self._frame) if self._frame else shot.sight
             self._frame, self._next = None, shot._replace(sight=sight)
-            status = ai.status if ai.body else f"{len(ai.memory)} known"
-            room = env and Room.of(env)
+            status, room = _status(moment, ai), env and Room.of(env)
             self._keep(self._next._replace(status=status, goal=moment.goal, room=room))
             self._due = began + PERIOD + (time.perf_counter() - began) / SHARE
 
@@ -174,13 +181,24 @@ class Film:
         self.shots.append(shot)
         self.count += 1
 
+    def _feeling(self, shot: Shot, reading: TouchReading, moment: Moment) -> Shot:
+        if not any(len(each.surface) for each in moment.contacts):
+            self._free.append(reading)
+        elif self._free and len(self._free[0].forces) == len(reading.forces):
+            loads = np.nan_to_num(reading.forces - self._free[0].forces)
+            return shot._replace(touch=Touch(reading, loads * (loads > PRESSED * reading.noise)))
+        if shot.touch:
+            return shot
+        return shot._replace(touch=Touch(reading, np.zeros(len(reading.forces))))
+
     def _thinking(self, shot: Shot, moment: Moment, ai: AI) -> Shot:
         thoughts, trend = moment.thoughts(), shot.trend
-        if not (thoughts or moment.results):
+        views = moment.views and moment.views[-1]
+        if not (thoughts or moment.results or (views and views is not self._last_view)):
             return shot  # the last answer stays on show
-        if self._answered and ai.body:
+        if ai.body and moment.subject is not self._subject:
             trend = [(shot.tick - 1, {})]  # all start from no evidence
-        self._answered = bool(moment.results)
+        self._subject, self._last_view = moment.subject, views
         leaders = sorted((each for t in thoughts for each in t.leaders), key=lambda e: -e.evidence)
         evidence: dict[str, float] = {}
         for leader in leaders:
@@ -202,6 +220,15 @@ class Film:
 def top_of(points: Array) -> Array:
     """Where a label goes."""
     return np.append((points.min(0) + points.max(0))[:2] / 2, points[:, 2].max())
+
+
+def _status(moment: Moment, ai: AI) -> str:
+    known = f"{len(ai.memory)} known"
+    if not ai.body:
+        return f"{len(moment.results)} in view | {known}"
+    if moment.results:
+        return f"Result: {moment.results[0].object or 'unknown'} | {known}"
+    return ai.status
 
 
 def _nats(confidence: float) -> float:

@@ -41,6 +41,10 @@ class Viewer:
         """In some browser."""
         return bool(self._server.pages)
 
+    @property
+    def is_paused(self) -> bool:
+        return self._paused
+
     def wait_for_page(self, seconds: float) -> bool:
         end = time.monotonic() + seconds
         while not self.is_open and time.monotonic() < end:
@@ -57,6 +61,22 @@ class Viewer:
         elif self._film.every_step and self.is_open:
             time.sleep(max(self._ticked + TICK - time.monotonic(), 0))
             self._ticked = time.monotonic()
+
+    def control(self, order: str | int | None) -> None:
+        """Play, Pause or Step; or the number of a shot to go back to."""
+        with self._changed:
+            here = self._cursor or self._film.count
+            match order:
+                case "Play":
+                    self._paused = False
+                case "Pause":
+                    self._paused, self._cursor = True, here
+                case "Step":  # past the newest shot, it lets the loop take one more
+                    self._paused, self._cursor = True, min(here, self._film.count) + 1
+                case int(shot):
+                    self._paused, self._cursor = True, shot
+            self._pace()
+            self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
@@ -78,23 +98,9 @@ class Viewer:
         self._follow = gui.add_checkbox("Follow", True, hint="Turn to what the AI attends to")
         gui.add_html(str(MACROS.style()))
         self._blocks = [gui.add_html("") for _ in BLOCKS]
-        buttons.on_click(lambda event: self._control(event.target.value))
-        self._slider.on_update(lambda event: event.client and self._control(event.target.value))
-        self._real_time.on_update(lambda _: self._control(None))
-
-    def _control(self, order: str | int | None) -> None:
-        with self._changed:
-            here = self._cursor or self._film.count
-            match order:
-                case "Play":
-                    self._paused = False
-                case "Pause":
-                    self._paused, self._cursor = True, here
-                case "Step":  # past the newest shot, it lets the loop take one more
-                    self._paused, self._cursor = True, min(here, self._film.count) + 1
-                case int(shot):
-                    self._paused, self._cursor = True, shot
-            self._changed.notify_all()
+        buttons.on_click(lambda event: self.control(event.target.value))
+        self._slider.on_update(lambda event: event.client and self.control(event.target.value))
+        self._real_time.on_update(lambda _: self.control(None))
 
     def _run(self) -> None:
         rest = TICK
@@ -121,12 +127,15 @@ class Viewer:
             self._cursor += 1
         if not self.is_open or (not self._paused and (self._cursor or 0) >= newest):
             self._paused, self._cursor = False, None
-        self._film.every_step = self.is_open and (self._paused or self._real_time.value)
+        self._pace()
         back = max(newest - (self._cursor or newest), 0)
         # A real robot runs on, and the film with it: the shot on show may have dropped out.
         if back >= len(shots):
             return self._slider.value, self._shown
         return newest - back, shots[-1 - back]
+
+    def _pace(self) -> None:
+        self._film.every_step = self.is_open and (self._paused or self._real_time.value)
 
     def _draw(self, number: int, shot: Shot) -> None:
         with self._server.atomic():
