@@ -6,12 +6,10 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from monty_ros.agents import Agent
+from monty_ros.components.roles import Eye
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.geometry import Array
-from monty_ros.readings import CameraReading, Reading, SoundReading, TouchReading
-from monty_ros.senses.sound import SoundSensorModule
-from monty_ros.senses.touch import TouchSensorModule
-from monty_ros.senses.vision import VisionSensorModule
+from monty_ros.readings import CameraReading, Reading, SoundReading
 
 
 class Segment(Protocol):
@@ -59,7 +57,7 @@ class Observation:
 class _Frame:
     """A view that is segmented only if it is wanted."""
 
-    eye: VisionSensorModule
+    eye: Eye
     reading: CameraReading
 
     @property
@@ -84,15 +82,14 @@ def observe(agents: Sequence[Agent], readings: Iterable[Reading]) -> Observation
     observation = Observation()
     for reading in readings:
         observation.frame_id = reading.frame_id
-        for module in (
-            m for agent in agents if agent.sensor == reading.sensor for m in agent.modules
-        ):
-            match module, reading:
-                case VisionSensorModule() as eye, CameraReading() as frame:
-                    observation.views.append(_Frame(eye, frame))
-                case TouchSensorModule() as finger, TouchReading() as taxels:
-                    observation.contacts.append(finger.sense(taxels))
-                case SoundSensorModule() as ear, SoundReading() as sound:
-                    observation.contacts.append(Percepts.of_sounds(ear.sense(sound)[1]))
+        modules: list[Any] = [m for a in agents if a.sensor == reading.sensor for m in a.modules]
+        for module in modules:
+            match reading:
+                case CameraReading():
+                    observation.views.append(_Frame(module, reading))
+                case SoundReading():
+                    observation.contacts.append(Percepts.of_sounds(module.sense(reading)[1]))
+                case _:
+                    observation.contacts.append(module.sense(reading))
     observation.contacts = [percepts for percepts in observation.contacts if len(percepts)]
     return observation

@@ -7,7 +7,7 @@ import itertools
 import json
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from monty_ros.bodies.recordings.meshes import read_mesh
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.surface import Surface
 from monty_ros.geometry import Array, make_pose, transform, unit
+from monty_ros.senses.mesh import Mesh
 
 LEARNING_STRIDES = 1000  # in each walk, each with a reading
 TEST_STRIDES = 3000
@@ -32,7 +33,7 @@ FEATURE_NOISE = 0.1  # on hue, saturation, value and log curvature
 
 
 def write_walks(
-    meshes: Mapping[str, Path], folder: Path, episodes: int = 3, seed: int = 0
+    meshes: Mapping[str, Path | Callable[[], Mesh]], folder: Path, episodes: int = 3, seed: int = 0
 ) -> Iterator[str]:
     """Write learn/NAME.npz, test/NUMBER.npz and truth.json, yielding each name as it is done.
 
@@ -43,7 +44,7 @@ def write_walks(
     numbers = np.random.default_rng(seed).permutation(len(meshes) * episodes).reshape(-1, episodes)
     truth = {}
     for name, its_numbers in zip(sorted(meshes), numbers, strict=True):
-        mesh = read_mesh(meshes[name])
+        mesh = source() if callable(source := meshes[name]) else read_mesh(source)
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         _save(folder / "learn" / f"{name}.npz", learning_walks(Surface(mesh, rng), rng))
         surface = Surface(mesh, rng)  # sampled anew, so that no learned point is met again
