@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import samples
 
 from monty_ros import AI, EyeAgent
+from monty_ros.cortex.policy import Policy
 from monty_ros.evaluation import twin_bench
 from monty_ros.evaluation.bench import find_meshes
 from monty_ros.evaluation.stage import SHOWN, Stage
@@ -14,6 +16,15 @@ def test_the_finger_knows_in_the_dark_what_the_eye_learned():
     tally = twin_bench.bench_finger(find_meshes(only=["mug", "apple", "bowl"]), seed=0, episodes=2)
     assert tally.episodes == 6 and tally.correct >= 5 and tally.wrong == 0
     assert tally.mean_moves <= 15 and tally.most_pushed_mm < 3
+
+
+def test_a_finger_does_not_wait_for_what_only_colour_could_settle():
+    stage = twin_bench.Contender("touch", policy=lambda _: Policy({"touch": 40})).stage(seed=0)
+    stage.ai.memory = samples.memory("soup_can", "apple")
+    with stage.env:
+        stage.show("soup_can", upright=True)
+        episode = stage.run("identify", "soup_can")
+    assert episode.correct and episode.result.moves < 16
 
 
 def test_only_a_tap_tells_four_mugs_apart():

@@ -107,10 +107,12 @@ def test_learning_more_disturbs_nothing():
     assert before.correct == after.correct == 2
 
 
-def test_a_short_soak_levels_off():
-    *_, early, _, late = bench_soak(find_meshes(only=["apple", "soup_can"]), 0, 2500).values()
+@pytest.mark.parametrize(("twin", "batches"), [(False, 10_000), (True, 400)])
+def test_a_short_soak_levels_off(twin, batches):
+    meshes = find_meshes(only=["apple", "soup_can"])
+    *_, early, _, late = bench_soak(meshes, 0, batches, twin).values()
     assert late.meetings > early.meetings + 5 and late.models == early.models == 2
-    assert late.memory_mb < early.memory_mb + 40 and late.file_mb < 4
+    assert late.memory_mb < early.memory_mb + 40 and late.file_mb < early.file_mb + 0.5
 
 
 def test_no_kill_spoils_the_file_or_loses_a_save():

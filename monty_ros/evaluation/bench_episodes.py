@@ -1,19 +1,18 @@
 """Our episodes, timed in a process that does nothing else, so that its peak memory is theirs."""
 
-import multiprocessing
 import resource
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from monty_ros.ai import AI
 from monty_ros.bodies.recordings.percept_files import read_percepts
+from monty_ros.components.cluster import spread
+from monty_ros.components.settings import config
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.evaluation.peer import Episode
 from monty_ros.warmup import warm_mind
@@ -39,19 +38,18 @@ class TimedAI(AI):
 
 def episodes(memory: Path, walks: Sequence[Path]) -> Iterator[Episode]:
     warm_mind(AI().load(memory))  # compiling, if need be, would take far more memory
-    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), ignore_ctrl_c) as process:
-        for walk in walks:
-            yield process.submit(_episode, memory, walk).result()
+    work = partial(_episode, memory.absolute())
+    yield from spread(work, [walk.absolute() for walk in walks], apart=True)
 
 
 def _episode(memory: Path, walk: Path) -> Episode:
     ai = _loaded(memory)
-    result = replace(ai.recognize(read_percepts(walk)), source=str(walk))
+    percepts = read_percepts(walk, **config("percept_files"))
+    result = replace(ai.recognize(percepts), source=str(walk))
     return Episode(result, ai.slowest, _peak_memory())
 
 
-@cache
+@lru_cache(maxsize=1)
 def _loaded(memory: Path) -> TimedAI:
     warm_mind(ai := TimedAI().load(memory))
     return ai

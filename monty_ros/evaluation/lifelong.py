@@ -8,10 +8,9 @@ from itertools import islice
 import numpy as np
 
 from monty_ros.actions import Result
-from monty_ros.agents import EyeAgent
 from monty_ros.ai import AI
 from monty_ros.evaluation.stage import Stage
-from monty_ros.evaluation.twin_bench import POSES, Meshes, Tallies, Trial
+from monty_ros.evaluation.twin_bench import POSES, Contender, Meshes, Tallies, Trial
 from monty_ros.progress import Progress, quietly
 
 STAY = 1500  # ticks for which an object is left, at most
@@ -82,9 +81,9 @@ def bench_retention(
     """The same meetings with the first objects, before and after the rest are learned."""
     names = [[*meshes][i] for i in np.random.default_rng(seed).permutation(len(meshes))]
     trial = Trial({name: meshes[name] for name in names[:first]}, seed, episodes, progress, POSES)
-    before = trial.meet(AI().add_agents(EyeAgent()))
+    before = trial.meet(Contender())
     trial.learn({name: meshes[name] for name in names[first:]})
-    after = trial.meet(AI().add_agents(EyeAgent()))
+    after = trial.meet(Contender())
     return {f"knowing {len(trial.meshes)}": before, f"knowing all {len(trial.memory)}": after}
 
 

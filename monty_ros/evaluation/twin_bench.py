@@ -1,18 +1,26 @@
 """Benchmarks in the twin, with all its realism: eye, finger, ear, policy and voting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from monty_ros import store
 from monty_ros.actions import Result
 from monty_ros.agents import EyeAgent, FingerAgent
 from monty_ros.ai import AI
 from monty_ros.bodies.twin.realism import Realism
-from monty_ros.cortex.goals import Sense
+from monty_ros.components.cluster import spread
+from monty_ros.cortex.focus import Focus
+from monty_ros.cortex.goals import Goal, Sense
+from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.memory import Memory
-from monty_ros.cortex.policy import Policy
+from monty_ros.cortex.policy import DIRECTIONS, FEEL_OUT, REACH_AROUND, Means, Policy
+from monty_ros.evaluation.bench import scratch
 from monty_ros.evaluation.stage import Episode, Stage
 from monty_ros.geometry import Array
 from monty_ros.progress import Progress, quietly
@@ -22,6 +30,7 @@ Meshes = Mapping[str, Path]
 POSES = 3  # that the teacher shows each object in
 DARK = Realism(dark=True)
 LONG_PATIENCE: dict[Sense, int] = {"look": 20, "touch": 60}
+MARGIN = 0.01  # metres around what has been felt, within which a random touch is aimed
 MUG_MATERIALS = "ceramic", "glass", "metal", "plastic"
 
 
@@ -56,15 +65,45 @@ class Tally:
 Tallies = dict[str, Tally]
 
 
-class RandomPolicy(Policy):
+class ShuffledPolicy(Policy):
     """It goes to a random place on the leading hypotheses, with no regard for their rivals."""
 
-    def __init__(self, seed: int, patience: Mapping[Sense, int]) -> None:
-        super().__init__(patience)
+    def __init__(self, seed: int) -> None:
+        super().__init__(LONG_PATIENCE)
         self.rng = np.random.default_rng(seed)
 
     def merit(self, nats: Array) -> Array:
         return self.rng.random(len(nats)) * (nats > 0)
+
+
+class RandomPolicy(ShuffledPolicy):
+    """It consults no hypothesis, and aims from anywhere at what has been sensed so far."""
+
+    def to_recognise(self, module: LearningModule, focus: Focus, means: Means) -> list[Goal]:
+        ways = self.rng.permutation(DIRECTIONS)
+        if "look" in means.senses:
+            return [Goal("look", focus.centre, way, means.range) for way in ways]
+        if "touch" not in means.senses or len(module.trail) < FEEL_OUT:
+            return super().to_recognise(module, focus, means)  # it finds the thing as ours does
+        felt = module.trail.sensed.percepts["location"]
+        aims = self.rng.uniform(felt.min(0) - MARGIN, felt.max(0) + MARGIN, ways.shape)
+        aims[:, 2] = np.maximum(aims[:, 2], means.base[2] + MARGIN / 2)
+        return [Goal("touch", aim, way, REACH_AROUND) for aim, way in zip(aims, ways, strict=True)]
+
+
+class Contender(NamedTuple):
+    """An AI and its body, in a form that can be sent to a worker."""
+
+    sense: Sense = "look"
+    modules: int | None = None  # of one patch each. By default it is as the settings say
+    policy: Callable[[int], Policy] | None = None  # from a seed
+
+    def stage(self, seed: int) -> Stage:
+        ai = AI(self.modules, self.policy(seed) if self.policy else None)
+        if self.sense == "touch":
+            return Stage(ai.add_agents(FingerAgent().add_actuator()), "so101", seed, DARK)
+        eye = EyeAgent().add_vision_sensor(self.modules) if self.modules else EyeAgent()
+        return Stage(ai.add_agents(eye), "handheld", seed)
 
 
 def bench_eye(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tallies:
@@ -72,32 +111,33 @@ def bench_eye(meshes: Meshes, seed: int, episodes: int, progress: Progress = qui
     tallies = {}
     for label, poses in {f"taught in {POSES} poses": POSES, "taught in 1 pose": 1}.items():
         trial = Trial(meshes, seed, episodes, progress, poses)
-        tallies[label] = trial.meet(AI().add_agents(EyeAgent()))
+        tallies[label] = trial.meet(Contender())
     return tallies
 
 
 def bench_finger(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tally:
     """The finger alone, in the dark, on objects that only the eye has learned."""
-    ai = AI().add_agents(FingerAgent().add_actuator())
-    return Trial(meshes, seed, episodes, progress).meet(ai, "so101", DARK)
+    return Trial(meshes, seed, episodes, progress).meet(Contender("touch"))
 
 
 def bench_policy(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tallies:
-    """The policy beside a random one: by eye, and by finger alone, each until it is sure."""
-    trial, tallies = Trial(meshes, seed, episodes, progress), {}
-    policies = {"policy": Policy(LONG_PATIENCE), "random": RandomPolicy(seed, LONG_PATIENCE)}
-    for label, policy in policies.items():
-        tallies[f"eye, {label}"] = trial.meet(AI(policy=policy).add_agents(EyeAgent()))
-        ai = AI(policy=policy).add_agents(FingerAgent().add_actuator())
-        tallies[f"finger, {label}"] = trial.meet(ai, "so101", DARK)
-    return tallies
+    """The policy beside two random ones: by eye, and by finger alone, each until it is sure."""
+    trial = Trial(meshes, seed, episodes, progress)
+    senses: dict[str, Sense] = {"eye": "look", "finger": "touch"}
+    policies: dict[str, Callable[[int], Policy]]
+    policies = {"policy": _patient, "shuffled": ShuffledPolicy, "random": RandomPolicy}
+    return {
+        f"{organ}, {label}": trial.meet(Contender(sense, policy=policy))
+        for organ, sense in senses.items()
+        for label, policy in policies.items()
+    }
 
 
 def bench_voting(meshes: Meshes, seed: int, episodes: int, progress: Progress = quietly) -> Tallies:
     """One learning module with one patch, beside five with one patch each."""
     trial = Trial(meshes, seed, episodes, progress)
     return {
-        label: trial.meet(AI(count).add_agents(EyeAgent().add_vision_sensor(num_patches=count)))
+        label: trial.meet(Contender(modules=count))
         for label, count in {"one module": 1, "five modules": 5}.items()
     }
 
@@ -138,13 +178,37 @@ class Trial:
                 stage.show(mesh, upright=True)
                 stage.teach(name, self.poses)
 
-    def meet(self, ai: AI, robot: str = "handheld", realism: Realism | bool = True) -> Tally:
-        ai.memory = self.memory
-        met = []
-        for number, name in enumerate(self.progress(self.meshes, "Recognising")):
-            stage = Stage(ai, robot, 2 * (1000 * self.seed + number) + 1, realism)
-            with stage.env:
-                for _ in range(self.episodes):
-                    stage.show(self.meshes[name])
-                    met.append(stage.run("identify", name))
-        return Tally.of(met)
+    def meet(self, contender: Contender) -> Tally:
+        jobs = [
+            (name, mesh.absolute(), 2 * (1000 * self.seed + number) + 1)
+            for number, (name, mesh) in enumerate(self.meshes.items())
+        ]
+        with scratch() as folder:
+            store.save(path := folder / "trial.monty", self.memory)
+            met = spread(partial(_meet, contender, path, self.episodes), jobs)
+            return Tally.of([*chain(*self.progress(met, "Recognising", len(jobs)))])
+
+
+def _meet(
+    contender: Contender, memory: Path, episodes: int, job: tuple[str, Path, int]
+) -> list[Episode]:
+    name, mesh, seed = job
+    stage, met = contender.stage(seed), []
+    stage.ai.memory = _loaded(memory)
+    with stage.env:
+        for _ in range(episodes):
+            stage.show(mesh)
+            met.append(stage.run("identify", name))
+    return met
+
+
+@lru_cache(maxsize=1)
+def _loaded(path: Path) -> Memory:
+    """With its index built, so that no episode pays for that."""
+    memory = store.load(path)
+    _ = memory.index
+    return memory
+
+
+def _patient(_seed: int) -> Policy:
+    return Policy(LONG_PATIENCE)

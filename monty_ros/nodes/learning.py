@@ -11,12 +11,11 @@ from visualization_msgs.msg import MarkerArray
 
 from monty_ros.actions import Result
 from monty_ros.agenda import Agenda
-from monty_ros.agents import EarAgent, EyeAgent, FingerAgent, steered_senses
+from monty_ros.agents import configured_agents, steered_senses
 from monty_ros.codecs.detections import Detections
 from monty_ros.codecs.headers import SECOND, Header, Message
 from monty_ros.codecs.percepts import SentView
-from monty_ros.cortex.memory import Memory
-from monty_ros.cortex.policy import Policy
+from monty_ros.components.container import container
 from monty_ros.errors import MontyError
 from monty_ros.files import default_memory
 from monty_ros.jobs import Jobs
@@ -55,10 +54,11 @@ class LearningNode(Node):
         self.path = Path(model or (twin_memory() if is_simulated(self) else default_memory()))
         rig = rig_of(self)
         self.motor = RemoteMotor(self, rig) if rig and rig.urdf else None
-        self.keeper, memory = Keeper(), Memory()
+        self.keeper, memory = Keeper(), container().make("memory")
         (self.keeper.open if self.motor else self.keeper.load)(memory, self.path)
         self.mind, self.senses = Leader(self, memory), RemoteSenses(self)
         self.agenda, self.detections = Agenda(self.mind), Detections(self.mind.memory)
+        self._agents, self._policy = configured_agents(), container().make("policy")
         self._views: dict[float, tuple[Header, SentView]] = {}
         self._jobs: Jobs | None = None
         self._present: list[Result] = []  # as last published
@@ -101,10 +101,8 @@ class LearningNode(Node):
                 self._publish(header)
             return
         if state.session != self.motor.session or not self._jobs:  # a new episode
-            senses = steered_senses(
-                self.motor.rig, [EyeAgent(), FingerAgent().add_actuator(), EarAgent()]
-            )
-            self._jobs, self._views = Jobs(self.mind, Pilot(self.motor, senses, Policy())), {}
+            senses = steered_senses(self.motor.rig, self._agents)
+            self._jobs, self._views = Jobs(self.mind, Pilot(self.motor, senses, self._policy)), {}
             self.agenda.restart()
             self.detections.replace([])
         self.motor.update(state)
