@@ -13,6 +13,7 @@ from monty_ros import store
 from monty_ros.cortex.memory import Memory, Sighting
 from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.errors import MontyError
+from monty_ros.index_cache import use_cache
 from monty_ros.names import is_provisional, provisional_name
 
 log = logging.getLogger(__name__)
@@ -77,6 +78,7 @@ class Keeper:
         memory.update(loaded)
         memory.sightings |= loaded.sightings
         memory.former |= loaded.former
+        use_cache(memory)
         self.path = file if version is None else None
         self._saved, self._version = Draft.of(loaded), latest
 

@@ -165,6 +165,6 @@ def _model(name: str, percepts: Percepts, known: ObjectModel) -> ObjectModel:
     if not all(np.isfinite(percepts.surface[field]).all() for field in ("location", "normal")):
         raise MontyError(f"{name!r} has a percept with no location, or a normal of length 0.")
     model = known.extended(percepts)
-    if len(percepts.surface) and not len(build_pairs(model.table()).entries):
+    if len(percepts.surface) and not len(build_pairs(model.table()).partners):
         raise MontyError(f"{name!r} is too small or too large: teach things 1 cm to 10 m across.")
     return model

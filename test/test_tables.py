@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from samples import model, surface
+from samples import memory, model, surface
 from scipy.spatial.distance import cdist
 
 from monty_ros.cortex.fusion import HEIGHT, LIGHTNESS, MAX_POINTS, STRAY, as_points, fuse
 from monty_ros.cortex.percepts import Percepts
-from monty_ros.cortex.tables import FACES, build_table, join_tables, nearest
+from monty_ros.cortex.tables import FACES, build_table, nearest
 from monty_ros.geometry import unit
 
 AXES = np.kron(np.eye(3), [[1], [-1]])
@@ -51,7 +51,7 @@ def test_the_sides_of_a_thin_wall_stay_apart():
 
 def test_joined_tables_answer_as_their_parts_do():
     parts = [model(name).table() for name in ("box", "mug", "sphere")]
-    joined = join_tables(parts)
+    joined = memory("box", "mug", "sphere").index.shapes.tables
     for number, part in enumerate(parts):
         queries = part.points["location"][:100], part.points["normal"][:100]
         alone, together = look_up(part, *queries), look_up(joined, *queries, number)

@@ -87,6 +87,15 @@ def test_a_box_and_the_room_back_project_onto_themselves(env, holder, optics):
     assert np.minimum(off_box, np.abs(off_room)).max() < 2e-5
 
 
+@pytest.mark.parametrize("distance", [0.3, 0.02, 50])
+def test_depth_is_in_metres_across_a_wall_and_the_background_is_invalid(distance):
+    """Field report 21. There is no depth buffer to decode, and no near or far plane to set."""
+    wall = distance * np.array([[(0, -9, 1), (0, 9, 1), (9, 0, 1)]], "f4")  # the view's right half
+    intrinsics, shape = Intrinsics(20, 20, 11.5, 8.5), (18, 24)
+    depth = render([(Skin.of(wall), np.eye(4))], np.eye(4), intrinsics, shape).depth
+    assert depth[:, 12:] == pytest.approx(distance, rel=1e-5) and not depth[:, :12].any()
+
+
 def test_rendering_agrees_with_casting_each_ray():
     triangles = np.random.default_rng(0).normal((0, 0, 1), 1, (12, 3, 3)).astype("f4")
     intrinsics, shape = Intrinsics(20, 25, 11.3, 8.1), (18, 24)

@@ -42,7 +42,7 @@ def learn(
 
     Example: monty learn mug.mcap --name mug --at 410,260 --model kitchen.monty
     """
-    from monty_ros import files
+    from monty_ros import files, index_cache, store
     from monty_ros.teaching import lessons
 
     pixel, corners = _pixels(at, "--at"), _pixels(box, "--box")
@@ -67,6 +67,8 @@ def learn(
             topics=topics or (),
             tell=note,
         )
+        if len(names) >= index_cache.LARGE:  # so that the first recognition need not wait for it
+            index_cache.use_cache(store.load(model or files.default_memory()))
     say(f"Learned {', '.join(names)}. Saved to {model or files.default_memory()}.")
 
 

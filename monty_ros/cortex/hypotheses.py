@@ -7,18 +7,22 @@ import numpy as np
 from monty_ros.cortex.emptiness import SUNK, support_evidence
 from monty_ros.cortex.evidence import Hypothesis, surface_evidence, weigh
 from monty_ros.cortex.jit import kernel, variable
-from monty_ros.cortex.pairs import KEYS, Pairs, pose_of, tally
+from monty_ros.cortex.pairs import BEARINGS, Pairs
 from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.pool import bar, load, offer, open_pool, survivors
-from monty_ros.cortex.refinement import TIGHT, Play, nudge, refine
+from monty_ros.cortex.refinement import DECAY, TIGHT, Play, nudge, refine
 from monty_ros.cortex.tables import Tables
+from monty_ros.cortex.tally import pose_of, tally
 from monty_ros.cortex.trail import Sensed
 from monty_ros.cortex.vectors import ZERO, Record, compose, rigid, vector
 
-SAMPLE = 24  # percepts that a newborn is first fitted to
-BIRTH_STEPS = 6
+LEAST_SUPPORT = 0.3  # of the best in a tally, for a birth
+FIRST_SAMPLE = 12  # percepts that a newborn is first fitted to
+SAMPLE = 24  # and then, for some steps
+BIRTH_STEPS = 5
 BIRTH_TURN = 0.25  # radians that a newborn's pose may be out
-PROMISE = 0.5  # nats a percept that a newborn may yet gain from the whole trail
+FIRST_PROMISE = 1.8  # nats a percept that a newborn may yet gain, after its first step
+PROMISE = 0.5  # and from the whole trail
 POLISH_SAMPLE = 100
 POLISH_STEPS = 2
 CHALLENGED = 2  # objects, or twice as many if they fit
@@ -46,42 +50,56 @@ def settle(tables: Tables, trail: Sensed, living: Array, nudges: int) -> Array:
 
 @kernel
 def search(
-    tables: Tables, pairs: Pairs, trail: Sensed, living: Array, references: Array, births: int
+    tables: Tables,
+    pairs: Pairs,
+    trail: Sensed,
+    living: Array,
+    objects: Array,
+    references: Array,
+    births: int,
 ) -> Array:
-    """For each reference percept, try the `births` objects that its pairs support most."""
+    """For each reference percept, try the `births` of some objects that its pairs support most."""
     pool = open_pool(living)
     for reference in references:
-        support, ways = tally(pairs, trail, reference)
-        for _ in range(births):
-            number = support.argmax()
-            if support[number] == 0:
+        support, ways = tally(pairs, trail, reference, objects)
+        least = LEAST_SUPPORT * support.max()
+        for _ in range(min(births, len(objects))):
+            k = support.argmax()
+            if support[k] <= least:
                 break
-            support[number] = 0
-            _give_birth(tables, pairs, trail, pool, trail.percepts[reference], ways[number])
+            support[k] = 0
+            _give_birth(tables, pairs, trail, pool, trail.percepts[reference], objects[k], ways[k])
     return survivors(pool)
 
 
 @kernel
 def sweep(
-    tables: Tables, pairs: Pairs, trail: Sensed, blurred: Sensed, living: Array, reference: int
+    tables: Tables,
+    pairs: Pairs,
+    trail: Sensed,
+    blurred: Sensed,
+    living: Array,
+    objects: Array,
+    reference: int,
 ) -> Array:
     """Put one percept on every key point, every way round: for a few touches, too few to tally.
 
     Poses are ranked on `blurred`: the same trail, with noise that covers the gaps between them.
     """
     pool, percept = open_pool(living), trail.percepts[reference]
-    for number, model in enumerate(tables.objects):
+    for number in objects:
+        model = tables.objects[number]
         level = trail.paths[-1].support - 0.1 * model.radius  # a rough pose may sink a little
-        scores = np.full(pairs.key_counts[number] * SWEEP_TURNS, -math.inf)
+        scores = np.full(pairs.objects[number].keys * SWEEP_TURNS, -math.inf)
         for k in range(len(scores)):
-            pose = pose_of(tables, pairs, percept, _way(number, k))
+            pose = pose_of(tables, pairs, percept, number, _way(k))
             if support_evidence(tables, model, pose, level, variable(SAMPLE)) > SUNK:
                 guess = Hypothesis(number, pose, ZERO, 0.0)
                 scores[k] = surface_evidence(tables, blurred, guess, variable(1))
-        for _ in range(SWEEP_BIRTHS):
+        for _ in range(min(SWEEP_BIRTHS, len(scores))):
             k = int(scores.argmax())
             scores[k] = -math.inf
-            _give_birth(tables, pairs, trail, pool, percept, _way(number, k))
+            _give_birth(tables, pairs, trail, pool, percept, number, _way(k))
     return survivors(pool)
 
 
@@ -106,18 +124,30 @@ def challenge(tables: Tables, trail: Sensed, living: Array, nudges: int) -> Arra
 
 
 @kernel
-def _way(number: int, k: int) -> int:
-    """The kth way of a sweep, in the form of `Pairs.entries`."""
-    return (number * KEYS + k // SWEEP_TURNS) << 8 | k % SWEEP_TURNS * 256 // SWEEP_TURNS
+def _way(k: int) -> int:
+    """The kth way of a sweep, in the form that `tally` gives."""
+    return k * (BEARINGS // SWEEP_TURNS)
 
 
 @kernel
 def _give_birth(
-    tables: Tables, pairs: Pairs, trail: Sensed, pool: Array, reference: Record, way: int
+    tables: Tables,
+    pairs: Pairs,
+    trail: Sensed,
+    pool: Array,
+    reference: Record,
+    number: int,
+    way: int,
 ) -> None:
-    guess = Hypothesis((way >> 8) // KEYS, pose_of(tables, pairs, reference, way), ZERO, 0.0)
-    play = Play(tables.objects[guess.object].spacing, BIRTH_TURN, vector(reference.location))
-    _raise(tables, trail, pool, guess, variable(BIRTH_STEPS), play)
+    guess = Hypothesis(number, pose_of(tables, pairs, reference, number, way), ZERO, 0.0)
+    play = Play(tables.objects[number].spacing, BIRTH_TURN, vector(reference.location))
+    # Most newborns are hopeless, and one step on a few percepts shows it.
+    stride = max(len(trail.percepts) // FIRST_SAMPLE, 1)
+    guess = refine(tables, trail, guess, stride, variable(1), play)
+    promise = surface_evidence(tables, trail, guess, stride) + FIRST_PROMISE * trail.weight
+    if promise > bar(trail, pool, number):
+        play = Play(DECAY * play.shift, DECAY * play.turn, play.pivot)
+        _raise(tables, trail, pool, guess, variable(BIRTH_STEPS), play)
 
 
 @kernel

@@ -36,18 +36,18 @@ def inline(function: Function) -> Function:
 
 
 @cache
-def _sources(module: str) -> bytes:
+def checksum(module: str) -> bytes:
     """A checksum of a module with kernels, and of each such module that it imports from."""
     path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
     text = path.read_bytes() if path.is_file() else b""
     if b"cortex.jit" not in text:
         return b""
     imported = re.findall(rb"^from (monty_ros\S+) import", text, re.MULTILINE)
-    return b"%x" % zlib.crc32(text + b"".join(_sources(name.decode()) for name in imported))
+    return b"%x" % zlib.crc32(text + b"".join(checksum(name.decode()) for name in imported))
 
 
 def _compile(function: Function, **options: Any) -> Function:
     # Numba's cache misses a change to a callee in another file, and stale code can crash. A cache
     # file is named after its function, so a name that follows those sources is never stale.
-    function.__qualname__ += f"_{_sources(function.__module__).decode()}"
+    function.__qualname__ += f"_{checksum(function.__module__).decode()}"
     return cast(Function, numba.njit(**_OPTIONS, **options)(function))

@@ -11,6 +11,8 @@ from monty_ros.cortex.vectors import as_rows, carry, rigid, vector
 
 WORTH = 40.0  # independent percepts in one view of an object, at most
 BEHIND = 0.005  # metres
+HOLE = 0.3  # what a place with no depth counts for, in an outline
+CLEAR_HOLES = 0.25  # the share of them that are taken to be behind it
 
 
 class Lattice:
@@ -21,19 +23,15 @@ class Lattice:
 
     def __init__(self, percepts: Percepts) -> None:
         assert percepts.empty is not None
-        self.surface, self.empty, self._light = (
-            percepts.surface,
-            percepts.empty,
-            percepts.light_noise,
-        )
+        self.surface, self.empty = percepts.surface, percepts.empty
+        self._light = percepts.light_noise
         self._into_camera = np.linalg.inv(self.empty.pose)
         cells, self.depth = self.project(self.surface["location"])
         self.cells = cells.clip(0, np.subtract(self.empty.depth.shape, 1))
         self.numbers = np.full(self.empty.depth.shape, -1, np.int32)  # of the percept in each cell
         self.numbers[self.cells[:, 0], self.cells[:, 1]] = np.arange(len(self))
-        self.pitch = (
-            self.depth / self.empty.intrinsics[0]
-        )  # metres between neighbours that face the camera
+        # Metres between neighbours that face the camera.
+        self.pitch = self.depth / self.empty.intrinsics[0]
 
     def __len__(self) -> int:
         return len(self.surface)
@@ -108,6 +106,7 @@ def _outline(clearance: Array, cells: Array, depth: Array, members: Array) -> fl
             if not (0 <= v < rows and 0 <= u < columns):
                 around += 1
             elif not within[v, u]:
-                around += 1 if clearance[v, u] > 0 else 0.3
-                clear += clearance[v, u] > depth[i] + BEHIND
+                read = clearance[v, u] > 0
+                around += 1 if read else HOLE
+                clear += clearance[v, u] > depth[i] + BEHIND if read else HOLE * CLEAR_HOLES
     return clear / around

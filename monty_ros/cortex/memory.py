@@ -1,20 +1,14 @@
 """Memory: the object models, which all learning modules share."""
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from monty_ros.cortex.materials import Materials
 from monty_ros.cortex.object_model import ObjectModel
-from monty_ros.cortex.pairs import Pairs, build_pairs, join_pairs
 from monty_ros.cortex.percepts import Array
-from monty_ros.cortex.tables import Tables, join_tables
-
-
-class Shapes(NamedTuple):
-    """The shapes of a memory, as kernels read them."""
-
-    tables: Tables
-    pairs: Pairs
+from monty_ros.cortex.shapes import Shapes, build_part
 
 
 class Index(NamedTuple):
@@ -40,8 +34,9 @@ class Memory(MutableMapping[str, ObjectModel]):
         self.sightings: dict[str, Sighting] = {}
         self.lessons: list[str] = []  # what a user has had changed, since it was last saved
         self.former: set[str] = set()  # names that it has had, and should not give out again
+        self._unsought: set[ObjectModel] = set()
         self._index: Index | None = None
-        self._parts: dict[ObjectModel, Shapes] | None = None  # None until it is first indexed
+        self._built: tuple[list[ObjectModel], Shapes] | None = None
 
     def __getitem__(self, name: str) -> ObjectModel:
         return self._models[name]
@@ -77,19 +72,21 @@ class Memory(MutableMapping[str, ObjectModel]):
             self._index = Index(names, models, self._shapes(models), Materials(models))
         return self._index
 
-    def _shapes(self, models: tuple[ObjectModel, ...]) -> Shapes | None:
-        """A memory that goes on changing keeps each model's part, and rebuilds only new ones."""
-        old, self._parts = self._parts, {}
+    def leave_to_others(self, names: Iterable[str]) -> None:
+        """Until they grow here, these are not searched for. A vote for one is still weighed."""
+        self._unsought, self._index = {self[name] for name in names}, None
+
+    def reuse(self, models: Sequence[ObjectModel], shapes: Shapes) -> None:
+        """Offer the next index the shapes of some models, which are built already."""
+        self._built, self._index = ([*models], shapes), None
+
+    def _shapes(self, models: Sequence[ObjectModel]) -> Shapes | None:
+        """Only those of new models are built."""
         if not (shaped := [model for model in models if len(model.points)]):
             return None
-        if old is None:
-            tables = join_tables([model.table() for model in shaped])  # first, to free its parts
-            return Shapes(tables, join_pairs([build_pairs(tables, k) for k in range(len(shaped))]))
-        self._parts = {model: old.get(model) or _shapes_of(model) for model in shaped}
-        each_table, each_pairs = zip(*(self._parts[model] for model in shaped), strict=True)
-        return Shapes(join_tables(each_table), join_pairs(each_pairs))
-
-
-def _shapes_of(model: ObjectModel) -> Shapes:
-    table = model.table()
-    return Shapes(table, build_pairs(table))
+        known, shapes = self._built or ([], None)
+        if shapes is None or known != shaped:
+            old = {model: shapes.part(k) for k, model in enumerate(known)} if shapes else {}
+            shapes = Shapes.join(old.get(model) or build_part(model) for model in shaped)
+            self._built = [*shaped], shapes
+        return shapes._replace(sought=np.flatnonzero([m not in self._unsought for m in shaped]))

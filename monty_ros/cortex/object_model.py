@@ -97,11 +97,10 @@ class ObjectModel:
         brick = (self.points["location"] // (4 * self.spacing)).astype(np.int64)
         slots = 6 * int(np.prod(np.ptp(brick, axis=0) + 5))
         near = 3 * 27 * len(np.unique(brick @ [1 << 40, 1 << 20, 1]))  # facings, and neighbours
-        return 4 * slots + 128 * min(slots, near) + 6 * min(len(brick), KEYS) ** 2 + 4 * SHAPES
+        return 4 * slots + 128 * min(slots, near) + 3 * min(len(brick), KEYS) ** 2 + 5 * SHAPES
 
     def table(self) -> Tables:
-        table = build_table(self.points, self.spacing)
-        return table._replace(turns=np.ascontiguousarray(self.turns["pose"]))
+        return build_table(self.points, self.spacing, np.ascontiguousarray(self.turns["pose"]))
 
     def arrays(self) -> dict[str, Array]:
         """The whole model as plain numeric arrays, for the store."""

@@ -14,10 +14,10 @@ from monty_ros.cortex import hypotheses
 from monty_ros.cortex.claims import on_surface, widen
 from monty_ros.cortex.lattice import Lattice
 from monty_ros.cortex.learning_module import LEAST_PERCEPTS, LearningModule
-from monty_ros.cortex.memory import Shapes
 from monty_ros.cortex.parts import Parts, groups
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.cortex.pool import NOTHING, load
+from monty_ros.cortex.shapes import Shapes
 from monty_ros.cortex.trail import Trail
 from monty_ros.cortex.wholeness import Signs, read_signs, seam, wholeness
 

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from monty_ros.cortex import hypotheses
-from monty_ros.cortex.memory import Shapes
 from monty_ros.cortex.percepts import Array
+from monty_ros.cortex.shapes import Shapes
+from monty_ros.cortex.shortlist import plausibility
 from monty_ros.cortex.trail import Sensed
 
 PERCEPTS_A_SEARCH = 3
@@ -21,6 +22,7 @@ CHECK_BIRTHS = 8
 LAST_CHECKS = 20  # before "unknown"
 LAST_BIRTHS = 16
 
+SHORTLIST = 96  # objects that one search tries, however many are known
 NUDGES = 40
 BLUR = {"location_noise": 0.004, "normal_noise": 0.25}  # between the poses of a sweep
 
@@ -29,7 +31,7 @@ class Search:
     """`effort` is this module's share of the work, where several follow one object."""
 
     def __init__(self, shapes: Shapes, effort: float) -> None:
-        self.tables, self.pairs = shapes
+        self.tables, self.pairs, self._profiles, self._objects = shapes
         self._searches = math.ceil(effort * SEARCHES)
         self._rng = np.random.default_rng(0)
 
@@ -58,7 +60,12 @@ class Search:
 
     def _search(self, trail: Sensed, living: Array, count: int, births: int) -> Array:
         references = self._rng.permutation(len(trail.percepts))[:count]
-        return hypotheses.search(self.tables, self.pairs, trail, living, references, births)
+        objects = self._objects
+        if len(objects) > SHORTLIST:
+            objects = objects[np.argsort(plausibility(self._profiles, trail)[objects])[-SHORTLIST:]]
+        return hypotheses.search(
+            self.tables, self.pairs, trail, living, objects, references, births
+        )
 
     def _sweep(self, trail: Sensed, living: Array) -> Array:
         percepts = trail.percepts.copy()
@@ -68,5 +75,5 @@ class Search:
         noise = trail.percepts["normal_noise"] * self._rng.uniform(1, 2, len(percepts))
         blurred = trail._replace(percepts=percepts)
         return hypotheses.sweep(
-            self.tables, self.pairs, trail, blurred, living, int(noise.argmin())
+            self.tables, self.pairs, trail, blurred, living, self._objects, int(noise.argmin())
         )

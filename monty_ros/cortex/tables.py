@@ -5,7 +5,6 @@ sparse: only bricks of 4x4x4 cells that lie near a surface exist.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +29,9 @@ OBJECT = np.dtype(
         ("first_brick", "i8"),
         ("first_cell", "i8"),
         ("first_turn", "i8"),
-        ("points", "i8"),
+        ("points", "i8"),  # and how much of each it has
+        ("bricks", "i8"),
+        ("cells", "i8"),
         ("turns", "i8"),
         ("shape", "i8", 3),  # of the grid, in bricks
         ("origin", "f8", 3),  # the grid's corner; lengths are metres, in the object's frame
@@ -44,6 +45,8 @@ OBJECT = np.dtype(
         ("rigidity", "f8", (6, 6)),  # mean squared move of the surface, for a small twist
     ]
 )
+
+_NO_TURNS = np.empty((0, 4, 3), np.float32)
 
 REACH = 2.5  # cells
 MIN_REACH = 0.008  # metres
@@ -62,7 +65,7 @@ class Tables(NamedTuple):
     turns: Array  # (4, 3) poses that nearly map an object's shape onto itself
 
 
-def build_table(points: Array, spacing: float) -> Tables:
+def build_table(points: Array, spacing: float, turns: Array = _NO_TURNS) -> Tables:
     location, normal = points["location"].astype(float), points["normal"].astype(float)
     objects = np.zeros(1, OBJECT)
     model = objects[0]
@@ -80,17 +83,9 @@ def build_table(points: Array, spacing: float) -> Tables:
     model["opening"] = gap / np.linalg.norm(gap) if np.linalg.norm(gap) > OPEN else 0
     jacobian = np.hstack([np.cross(arm, normal), normal])
     model["rigidity"] = jacobian.T @ jacobian / len(arm)
-    tables = Tables(objects, points, *_splat(model, points), np.empty((0, 4, 3), np.float32))
+    tables = Tables(objects, points, *_splat(model, points), turns)
+    model["bricks"], model["cells"], model["turns"] = map(len, tables[2:])
     return tables._replace(points=_widen(tables, points.copy()))
-
-
-def join_tables(tables: Sequence[Tables]) -> Tables:
-    joined = Tables(*(np.concatenate(arrays) for arrays in zip(*tables, strict=True)))
-    joined.objects["turns"] = [len(table.turns) for table in tables]
-    for name in ("point", "brick", "cell", "turn"):
-        sizes = [len(getattr(table, f"{name}s")) for table in tables]
-        joined.objects[f"first_{name}"] = np.cumsum(sizes) - sizes
-    return joined
 
 
 @inline

@@ -13,7 +13,8 @@ from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.scene import Claim, Scene
 from monty_ros.cortex.vectors import as_matrix, as_rows
 
-NAMED = 0.65  # the probability of being a whole known object that a name needs
+NAMED = 0.7  # the probability of being a whole known object that a name needs
+COMPANY = 0.6  # how much a view's other things say of one, in nats a nat of their odds
 CERTAIN = 30.0  # nats
 LOOK_ALIKE = 0.07  # nats of lead, for each percept seen, that tell nothing
 STILL = 0.002  # metres
@@ -26,11 +27,11 @@ PERCEPTS = 128  # of such a view
 
 
 class Track:
-    """Its module's trail is in the fixed frame as it was at first sight: it moves with the object."""
+    """Its module's trail moves with the object: it is in the fixed frame of the first sight."""
 
     def __init__(self, number: int, claim: Claim, module: LearningModule, scene: Scene) -> None:
         self.number, self._module = number, module
-        self.wholeness = self.trust = claim.wholeness
+        self.wholeness, self.trust = claim.wholeness, -math.inf
         self._fit = claim.fit
         self._hold(claim, scene)
         self._anchor, self._sides = module.living[0]["pose"].copy(), [self._side(scene)]
@@ -71,8 +72,12 @@ class Track:
     def follow(self, claim: Claim, scene: Scene) -> None:
         self.wholeness += FRESH * (claim.wholeness - self.wholeness)
         self._fit += FRESH * (claim.fit - self._fit)
-        self.trust = min(max(self.trust, self.wholeness), self.wholeness + LOYALTY)
         self._hold(claim, scene)
+
+    def weigh(self, known: int, strangers: int) -> None:
+        """Among unknown things a chance fit is likelier than among so many other known ones."""
+        nats = self.wholeness + COMPANY * math.log((known + 1) / (strangers + 1))
+        self.trust = min(max(self.trust, nats), nats + LOYALTY)
 
     def sees_new_side(self, scene: Scene) -> bool:
         return bool((np.array(self._sides) @ self._side(scene)).max() < np.cos(NEW_SIDE))

@@ -17,14 +17,12 @@ from monty_ros.cortex.track import LOYALTY, Track
 FAILURES = 20  # proposals that may come to nothing, in one view
 SLUMP = 3.0  # nats of wholeness, lost at once, that call for a fresh look
 SAME = 0.4  # the share of a piece that matches the last view, if it is the same surface
-CUT = (
-    0.5  # the share of the free surface that is new, in a view that has nothing to do with the last
-)
+CUT = 0.5  # the share of the free surface that is new, in a view unlike the last
 
 # In views, and not in seconds, so that a recording gives the same answers however it is stamped.
 MISSED = 60  # after which a lost track is forgotten
 STALE = 30  # after which what came to nothing is due another look
-LEISURE = 4  # between such looks
+LEISURE = 8  # between such looks
 
 
 class Sight(NamedTuple):
@@ -54,6 +52,9 @@ class Tracker:
         if turned := next((track for track in seen if track.sees_new_side(scene)), None):
             turned.rethink(scene)
         strangers = [Sight(Belief(confidence=1.0), len(members)) for members in scene.strangers()]
+        known = sum(track.wholeness > 0 for track in seen)
+        for track in seen:
+            track.weigh(known - (track.wholeness > 0), len(strangers))
         return [Sight(track.belief(), track.steps, track.number) for track in seen] + strangers
 
     def _follow(self, scene: Scene, tracks: list[Track], slump: float) -> None:

@@ -17,7 +17,9 @@ ZERO = (0.0, 0.0, 0.0)
 
 def as_rows(matrix: Array) -> Array:
     """A 4x4 pose as the (4, 3) array that kernels take."""
-    return np.vstack([matrix[:3, :3], matrix[:3, 3]])
+    rows = np.empty((4, 3))
+    rows[:3], rows[3] = matrix[:3, :3], matrix[:3, 3]
+    return rows
 
 
 def as_matrix(rows: Array) -> Array:

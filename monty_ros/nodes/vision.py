@@ -4,6 +4,7 @@ import zlib
 
 from sensor_msgs.msg import PointCloud2
 
+from monty_ros.agents import sensor_modules
 from monty_ros.codecs.headers import Header
 from monty_ros.codecs.percepts import encode_view
 from monty_ros.motor.shape import remove_self, shape_of
@@ -11,7 +12,6 @@ from monty_ros.nodes.inputs import Joints, MotorLink, listen_to_camera, listen_t
 from monty_ros.nodes.node import Node
 from monty_ros.pilot import STUDY_PATCHES
 from monty_ros.readings import CameraReading
-from monty_ros.senses.vision import VisionSensorModule
 from monty_ros.warmup import warm_eye
 
 
@@ -20,11 +20,7 @@ class VisionNode(Node):
 
     def __init__(self) -> None:
         super().__init__("vision")
-        self.eye = VisionSensorModule(
-            patch_resolution=self.parameter(
-                "patch_resolution", 1.0, "The fraction of the camera's resolution to work at."
-            )
-        )
+        self.eyes = sensor_modules("camera")
         warm_eye()
         transforms, self.rig = listen_to_tf(self), rig_of(self)
         self.camera, self.motor = listen_to_camera(self, transforms), MotorLink(self)
@@ -54,11 +50,12 @@ class VisionNode(Node):
         if self.rig and self.joints and (measured := self.joints.read(near=header.stamp)):
             q, base = self.rig.ordered(measured[1].positions), measured[1].pose
             frame = remove_self(frame, self.shape, q, base)
-        if whole:
-            batches = [self.eye.lattice(frame)]
-        else:
-            batches = [*filter(len, (s.percepts(STUDY_PATCHES) for s in self.eye.segment(frame)))]
-        name = zlib.crc32(self.camera.depth.topic.encode())
-        percepts, spaces = encode_view(frame.pose, batches, name, whole)
-        self.send_percepts(header.fields | percepts)
-        self.send_spaces(header.fields | spaces)
+        for number, eye in enumerate(self.eyes):
+            if whole:
+                batches = [eye.lattice(frame)]
+            else:
+                batches = [*filter(len, (s.percepts(STUDY_PATCHES) for s in eye.segment(frame)))]
+            name = zlib.crc32(self.camera.depth.topic.encode(), number)
+            percepts, spaces = encode_view(frame.pose, batches, name, whole)
+            self.send_percepts(header.fields | percepts)
+            self.send_spaces(header.fields | spaces)

@@ -16,11 +16,11 @@ from monty_ros.codecs.percepts import Vote, decode_ballot, decode_vote, encode_b
 from monty_ros.components.container import learning
 from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.learning_module import LearningModule
-from monty_ros.cortex.memory import Index, Memory, Shapes
+from monty_ros.cortex.memory import Index, Memory
 from monty_ros.cortex.object_model import ObjectModel
-from monty_ros.cortex.pairs import narrow_pairs
 from monty_ros.cortex.percepts import Array, Percepts
 from monty_ros.errors import MontyError
+from monty_ros.index_cache import use_cache
 from monty_ros.mind import Mind
 from monty_ros.nodes.graph import SENSORS, Share
 from monty_ros.nodes.inputs import fixed_frame
@@ -49,6 +49,7 @@ class VoterNode(Node):
         models = store.load(self.parameter("model", "", "A copy of the leader's memory."))
         self.mind.memory.update({name: models[name] for name in self.share.names([*models])})
         self.voter = _voter_id(self.share, [*models])
+        use_cache(self.mind.memory)
         warm_mind(self.mind)
         self.send = self.speak(PointCloud2, "monty/votes")
         self.listen(PointCloud2, "monty/ballots", self._vote, 1)
@@ -84,7 +85,7 @@ class Electorate:
         self._send(header.fields | encode_ballot(self._ballot, batches))
 
     def collect(self, index: Index) -> Array:
-        """Every voter's hypotheses, or none: the object that a silent voter knows might be the right one."""
+        """Every voter's hypotheses, or none: a silent voter might know the right object."""
         end = time.monotonic() + PATIENCE
         while silent := [
             share for voter, share in self._voters.items() if voter not in self._votes
@@ -132,33 +133,12 @@ class Polled:
         return self._module.belief()
 
 
-class PartlySearched(Memory):
-    """It can weigh a vote for any of its objects, but leaves the search for some to others."""
-
-    def __init__(self, models: Memory, others: set[str]) -> None:
-        super().__init__(models)
-        self.sightings, self.former = models.sightings, models.former
-        self._others = {models[name] for name in others}  # until they grow here
-        self._narrowed: tuple[Index, Index] | None = None
-
-    @property
-    def index(self) -> Index:
-        if not (index := super().index).shapes or not self._others:
-            return index
-        if not self._narrowed or self._narrowed[0] is not index:
-            tables, pairs = index.shapes
-            own = np.array([model not in self._others for model in index.models])
-            shapes = Shapes(tables, narrow_pairs(pairs, own[: len(tables.objects)]))
-            self._narrowed = index, index._replace(shapes=shapes)
-        return self._narrowed[1]
-
-
 class Leader(Mind):
     def __init__(self, node: Node, models: Memory) -> None:
         super().__init__(*learning())
         share = share_of(node)
-        self.memory = PartlySearched(models, {*models} - {*share.names([*models])})
-        self.electorate = None
+        self.memory, self.electorate = models, None
+        models.leave_to_others({*models} - {*share.names([*models])})
         warm_mind(self)
         if share.total > 1:
             self.electorate = Electorate(node, share, models)

@@ -18,13 +18,32 @@ LEAST_PIXELS = 24
 MOST_SEGMENTS = 32
 
 
-def back_project(depth: Array, intrinsics: Intrinsics) -> Array:
-    """(H, W, 3) locations in the optical frame."""
+def back_project(
+    depth: Array, intrinsics: Intrinsics, size: tuple[int, int] | None = None
+) -> Array:
+    """(H, W, 3) locations in the optical frame, zero where unread, thinned to a (width, height)."""
+    depth = cv2.patchNaNs(np.array(depth, np.float32, order="C"), 0)
+    # Depth that is registered to a finer colour camera has a grid of thin holes.
+    filled = cv2.morphologyEx(depth, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    width, height = size or depth.shape[::-1]
+    return _back_project(depth, filled, np.array(intrinsics, np.float32), width, height)
+
+
+@kernel
+def _back_project(depth: Array, filled: Array, intrinsics: Array, width: int, height: int) -> Array:
     fx, fy, cx, cy = intrinsics
-    height, width = depth.shape
-    x = (np.arange(width, dtype=np.float32) - np.float32(cx)) / np.float32(fx)
-    y = (np.arange(height, dtype=np.float32)[:, None] - np.float32(cy)) / np.float32(fy)
-    return cv2.merge([x * depth, y * depth, depth])
+    points = np.empty((height, width, 3), np.float32)
+    columns = ((np.arange(width) + 0.5) * (depth.shape[1] / width)).astype(np.uint32)
+    across = (columns.astype(np.float32) - cx) / fx
+    for v in range(height):
+        row = int((v + 0.5) * depth.shape[0] / height)
+        down = (np.float32(row) - cy) / fy
+        for u in range(width):
+            z = depth[row, columns[u]]
+            z = z if 0 < z < math.inf else filled[row, columns[u]]
+            z = z if 0 < z < math.inf else np.float32(0)
+            points[v, u, 0], points[v, u, 1], points[v, u, 2] = across[u] * z, down * z, z
+    return points
 
 
 def find_segments(points: Array, rise: Array, focal: float) -> list[Array]:

@@ -188,7 +188,7 @@ class VisionSensorModule:
         reading.check()
         reading = self.prepare(reading)
         depth, rgb, (fx, fy, cx, cy) = reading.depth, reading.rgb, reading.intrinsics
-        if rgb is not None and np.percentile(rgb[::8, ::8], 99) < DARK:
+        if rgb is not None and np.mean(rgb[::8, ::8] >= DARK) < 0.01:
             rgb = None  # the light is off: black is not the colour of things
         height, width = depth.shape
         shrink = min(self.patch_resolution, MAX_WIDTH / width)
@@ -199,10 +199,7 @@ class VisionSensorModule:
         def thin(image: Array) -> Array:
             return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
-        depth = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32, copy=False)
-        # Depth that is registered to a finer colour camera has a grid of thin holes.
-        depth = np.where(depth > 0, depth, cv2.morphologyEx(depth, cv2.MORPH_CLOSE, _square(1)))
-        points = thin(back_project(depth, reading.intrinsics))
+        points = back_project(depth, reading.intrinsics, size)
         rise = find_supports(points)
         support, masks = rise < 1, None
         if reading.masks is not None:

@@ -1,0 +1,102 @@
+"""The index of a large memory, kept on disk: it takes seconds to build, and none to map.
+
+It is only a cache. It lies in the data directory, and never in a .monty file, as kernels trust it.
+"""
+
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from monty_ros.components.settings import data_directory
+from monty_ros.cortex.jit import checksum
+from monty_ros.cortex.memory import Memory
+from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.cortex.shapes import Part, Shapes, build_part
+from monty_ros.cortex.shortlist import build_profile
+
+log = logging.getLogger(__name__)
+
+LARGE = 150  # objects; a smaller memory is indexed in about a second
+KEPT = 2  # indexes, of about 0.65 MB an object
+
+Cached = tuple[list[str], Shapes]  # each object's digest, and their shapes
+
+
+def use_cache(memory: Memory) -> None:
+    """Give a large memory its index, building only the parts that the newest one lacks."""
+    models = [model for model in memory.values() if len(model.points)]
+    if len(models) < LARGE:
+        return
+    digests, folder = [_digest(model) for model in models], data_directory() / "indexes"
+    path = folder / hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
+    cached = _read(path)
+    try:
+        if not cached:
+            _write(path, digests, _parts(models, digests, folder))
+            cached = _read(path)
+        os.utime(path)
+    except OSError as error:
+        log.warning("The index is not cached, so the next start will be slow too. %s", error)
+    if cached:
+        memory.reuse(models, cached[1])
+
+
+def _digest(model: ObjectModel) -> str:
+    digest = hashlib.sha256(b"%a" % model.spacing + checksum(build_profile.__module__))
+    digest.update(np.ascontiguousarray(model.points))
+    digest.update(np.ascontiguousarray(model.turns))
+    return digest.hexdigest()
+
+
+def _newest_first(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*"), key=lambda path: -path.stat().st_mtime)
+
+
+def _read(path: Path) -> Cached | None:
+    with suppress(OSError, ValueError, TypeError, EOFError):  # it is missing, or cut short
+        arrays = [np.asarray(np.load(file, "c")) for file in sorted(path.glob("*.npy"))]
+        return (path / "digests").read_text().split(), Shapes.link(arrays)
+    return None
+
+
+def _parts(models: list[ObjectModel], digests: list[str], folder: Path) -> Iterator[Part]:
+    old = next(filter(None, map(_read, _newest_first(folder))), None)
+    numbers = {digest: number for number, digest in enumerate(old[0] if old else ())}
+    for model, digest in zip(models, digests, strict=True):
+        yield old[1].part(numbers[digest]) if old and digest in numbers else build_part(model)
+
+
+def _write(path: Path, digests: list[str], parts: Iterator[Part]) -> None:
+    """A part at a time, to spare memory, and under its name only when it is whole."""
+    first = next(parts)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as work, ExitStack() as stack:
+        (draft := Path(work, "draft")).mkdir()
+        files = [stack.enter_context(open(draft / f"{k:02}.npy", "wb")) for k in range(len(first))]
+        headers = [npy.header_data_from_array_1_0(array.copy()) for array in first]
+        for file, header in zip(files, headers, strict=True):
+            npy.write_array_header_1_0(file, header)  # it leaves room for the length to grow
+        lengths = np.zeros(len(first), int)
+        for part in chain([first], parts):
+            lengths += [len(array) for array in part]
+            for file, array in zip(files, part, strict=True):
+                file.write(array.tobytes())
+        for file, header, length in zip(files, headers, lengths.tolist(), strict=True):
+            file.seek(0)
+            npy.write_array_header_1_0(file, header | {"shape": (length, *header["shape"][1:])})
+            file.flush()
+            os.fsync(file.fileno())
+        (draft / "digests").write_text("\n".join(digests))
+        shutil.rmtree(path, ignore_errors=True)
+        draft.rename(path)
+    for stale in _newest_first(path.parent)[KEPT:]:
+        shutil.rmtree(stale, ignore_errors=True)
