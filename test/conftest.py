@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from browser import browser, page  # noqa: F401
+from projects import here, monty  # noqa: F401
 
 from monty_ros.components import settings
 

@@ -63,7 +63,8 @@ def check_data_source(make: Factory, sample: str | Path | None) -> None:
     numbers = [*recording.numbers]
     need(numbers and numbers == sorted({*numbers}), "a recording's `numbers` must rise")
     frames = [*islice(recording, FRAMES)]
-    need([frame.number for frame in frames] == numbers[:FRAMES], "frames must come in order")
+    given = [frame.number for frame in frames]
+    need(given and given == sorted({*given} & {*numbers}), "its frames must follow its `numbers`")
     for frame in frames:
         need(isinstance(frame.reading, CameraReading), "a frame must hold a CameraReading")
         frame.reading.check()

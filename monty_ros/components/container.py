@@ -143,6 +143,8 @@ def _arguments(role: Role, factory: Factory, given: Layer, slot: str) -> dict[st
         signature = inspect.signature(factory, eval_str=True)
     except NameError:  # a type that is imported only for a type checker
         signature = inspect.signature(factory)
+    except ValueError as error:
+        raise MontyError(f"{slot} must be written in Python: {error}.") from error
     every = [*signature.parameters.values()]
     named = {
         p.name: p for p in every[role.given :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)

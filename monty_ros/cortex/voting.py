@@ -32,6 +32,6 @@ class Voting(LearningModule):
             self.decide()
 
 
-def learning_modules(index: Index, count: int) -> LearningModule:
+def learning_modules(index: Index, count: int = 1) -> LearningModule:
     """One learning module, or several that vote."""
     return LearningModule(index) if count == 1 else Voting(index, count)

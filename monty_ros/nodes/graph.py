@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from monty_ros.agents import check_agents, configured_agents
+from monty_ros.agents import check_agents
+from monty_ros.ai import AI
 from monty_ros.bodies.hardware.connect import check_port
 from monty_ros.codecs.cameras import PRESETS, info_topic
-from monty_ros.components.container import container, learning
+from monty_ros.components.container import container
 from monty_ros.components.resources import CONFIG
 from monty_ros.components.settings import (
     CHOICES,
@@ -188,17 +189,15 @@ def _text(value: object) -> object:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def _sensors(mode: str, rig: Rig | None) -> set[str]:
+def _sensors(settings: Mapping[str, str], rig: Rig | None) -> set[str]:
     """That the agents read. Each component is built once here, so that a fault starts no node."""
-    app, agents = container(), configured_agents()
-    if mode != "replay" and app.is_swapped(f"bodies.{mode}"):
+    mode, count = settings["mode"], settings["learning_modules"]
+    agents = AI(int(count) if count else None).agents
+    if mode != "replay" and container().is_swapped(f"bodies.{mode}"):
         raise MontyError(
             f"In the ROS graph the body is the drivers' nodes, so it cannot use bodies.{mode}. "
             "Use `monty run`, or leave that out."
         )
-    for slot in "policy", "memory":
-        app.make(slot)
-    learning()
     check_agents(rig := rig or Rig.load("camera"), agents)
     sensors = {agent.sensor for agent in agents}
     if rig.camera and "camera" not in sensors:
@@ -218,7 +217,7 @@ def _kinds(settings: Mapping[str, str], fingertip: bool) -> list[str]:
         raise MontyError("A controller's topic needs robot:=RIG, with that arm or base in it.")
     if settings["finger_port"] and not (rig and rig.finger):
         raise MontyError("finger_port needs an arm with a finger. Give its port, or its robot.")
-    sensors = _sensors(mode, rig)
+    sensors = _sensors(settings, rig)
     wanted = {
         "twin": mode in ("sim", "hil"),
         "replay": mode == "replay",
