@@ -76,8 +76,8 @@ class Jobs:
         visits = self.places.review(self.mind.memory)
         for result in self.places.in_sight:
             self._sight(result)
-        for focus in visits:
-            yield from self._meet(focus)
+        for visit in visits:
+            yield from self._meet(visit)
         waiting: list[Focus] = []
         met: list[Focus] = []
         while focus := (yield from self._next(self.places.foci + met, waiting)):

@@ -29,7 +29,7 @@ def list_(model: Model = None, as_json: Json = False) -> None:
     """
     from monty_ros import store
 
-    rows = []
+    rows: list[tuple[dict[str, object], str]] = []
     for name, seen in store.last_seen(_path(model)).items():
         if seen is None:
             rows.append(({"name": name}, name))

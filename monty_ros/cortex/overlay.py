@@ -34,6 +34,8 @@ class Surface:
         self.axes = axes * np.linalg.det(axes)  # columns, the thinnest first
         low, high = np.percentile(self.location @ self.axes, [0.2, 99.8], axis=0)
         self.middle, self.size = self.axes @ (low + high) / 2, high - low
+        opening = -self.normal.mean(0)  # a closed surface's normals sum to zero
+        self.opening = opening / max(np.linalg.norm(opening), 0.07)  # toward its unseen side
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -53,11 +55,9 @@ class Surface:
         ways = _WAYS / np.sqrt(np.maximum(self.size, self.spacing)) @ self.axes.T  # most across
         ways = np.vstack([ways / np.linalg.norm(ways, axis=1, keepdims=True), self.normal[:100]])
         reach = (self.location @ ways.T).max(0)
-        opening = -self.normal.mean(0)  # a closed surface's normals sum to zero
-        opening /= max(np.linalg.norm(opening), 0.07)
-        foot = FOOT + FOOT_SHARE * np.ptp(self.location @ opening)
+        foot = FOOT + FOOT_SHARE * np.ptp(self.location @ self.opening)
         shadow = SHADOW * self.size[1] * np.interp(lopsided(self.normal), ONE_SIDED, (0, 1))
-        behind = ways @ opening
+        behind = ways @ self.opening
         reach += foot * np.maximum(behind, 0) ** 2
         return ways, reach + shadow * np.maximum(behind + SPLAY, 0)
 
@@ -103,8 +103,9 @@ class Surface:
         # What is behind this surface may be a side that it never saw. What is before it cannot be.
         offset = location[..., None, :] - self.location[nearest]
         height = (offset * self.normal[nearest]).sum(-1)
-        back_to_back = (normal * self.normal[nearest[..., 0]]).sum(-1) < -0.5  # a thin wall's sides
-        ahead = height.min(-1) > allowed * np.where(back_to_back, 2.6, 1.3)
+        alike = (normal * self.normal[nearest[..., 0]]).sum(-1)
+        ahead = height.min(-1) > allowed * np.where(alike < -0.5, 2.6, 1.3)  # a thin wall's sides
+        ahead &= (np.abs(alike) > 0.7) | (normal @ self.opening < 0.7)  # an unseen base in its rim
         ahead &= (height > 0.7 * np.linalg.norm(offset, axis=-1)).any(-1)  # not across a hole
         ways, reach = self._hull
         beyond = (location @ ways.T - reach).max(-1) > allowed + spacing / 4
