@@ -81,7 +81,7 @@ def _write(path: Path, digests: list[str], parts: Iterator[Part]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as work, ExitStack() as stack:
         (draft := Path(work, "draft")).mkdir()
-        files = [stack.enter_context(open(draft / f"{k:02}.npy", "wb")) for k in range(len(first))]
+        files = [stack.enter_context((draft / f"{k:02}.npy").open("wb")) for k in range(len(first))]
         headers = [npy.header_data_from_array_1_0(array.copy()) for array in first]
         for file, header in zip(files, headers, strict=True):
             npy.write_array_header_1_0(file, header)  # it leaves room for the length to grow

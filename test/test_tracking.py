@@ -27,7 +27,7 @@ def photograph(things, eyes=(EYE,)):
     ai = AI()
     with Environment().add_AI(ai, robot="handheld") as env:
         for what, place in things:
-            env.add_object(what, MIDDLE + place)
+            env.add_object(what, MIDDLE + place, (0, 0, 1, 1))  # a mug's handle shows
         poses = [look_at(MIDDLE + eye, np.add(MIDDLE, (0, 0, 0.04))) for eye in eyes]
         return [ai.body.camera.read(pose) for pose in poses], env.truth()
 
@@ -99,13 +99,12 @@ def test_a_track_follows_its_object_ends_with_it_and_is_not_lent_to_another(ai):
     assert tracks(ai, moving[-1]) == first  # back from out of sight
 
 
-@pytest.mark.parametrize("distance", [0.4, 1.2])
-def test_no_fixed_depth_parts_an_object_from_its_support(ai, distance):
-    """Field report 23."""
-    (frame,), _ = photograph([("book", (0, 0, 0))], [np.multiply((-0.6, 0, 0.8), distance)])
-    (segment,) = VisionSensorModule().segment(frame)
-    assert np.abs(segment.points - MIDDLE).max() < 0.14 and np.median(segment.points[:, 2]) > 0.01
-    assert [result.object for result in ai.step([frame])] == ["book"]
+def test_a_look_alike_that_takes_an_object_s_place_does_not_take_its_name(ai):
+    (apple,), _ = photograph([("apple", (0, 0, 0))])
+    blue_ball = replace(apple, rgb=apple.rgb[..., ::-1].copy())
+    assert "apple" not in tracks(ai, blue_ball)
+    assert [*tracks(ai, apple)] == ["apple"]
+    assert "apple" not in tracks(ai, blue_ball)
 
 
 @pytest.fixture(scope="module")

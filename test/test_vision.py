@@ -24,7 +24,7 @@ def photograph(places, *eyes, **settings):
     ai = AI()
     with Environment(**settings).add_AI(ai, robot="handheld") as env:
         for what, place in places.items():
-            env.add_object(what, MIDDLE + place)
+            env.add_object(what, MIDDLE + place, (0, 0, what == "mug", 1))  # its handle shows
         poses = [look_at(MIDDLE + eye, np.add(MIDDLE, (0, 0, 0.04))) for eye in eyes]
         return [ai.body.camera.read(pose) for pose in poses], env.truth()
 
@@ -44,7 +44,7 @@ def table():
     return frame, truth
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def ai():
     ai = AI()
     ai.memory.update(memory(*PLACES, "hammer", "sphere"))
@@ -67,6 +67,7 @@ def test_a_bare_table_has_no_objects():
 
 
 def test_no_fixed_depth_divides_a_near_table_from_a_far_object():
+    """Field report 23."""
     (frame,), _ = photograph({"cereal_box": (0, 0, 0)}, (-1.2, 0, 0.17))
     (segment,) = segments(frame)
     assert frame.depth[frame.depth > 0].min() < 0.4 < 1.1 < np.median(frame.depth[segment.mask])

@@ -43,7 +43,7 @@ def widen(links: Array, lengths: Array, parts: Array, claimed: Array) -> Array:
     So a model that fits a corner of something larger is charged for where the surface goes on.
     `lengths` are the metres that it costs to leave each percept.
     """
-    sizes, held = np.zeros((2, parts.max() + 2))
+    sizes, held = np.zeros((2, len(parts) + 1))
     for part in parts:
         sizes[part] += 1
     for i in claimed:

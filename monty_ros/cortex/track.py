@@ -54,16 +54,20 @@ class Track:
             return Belief(None, 1 - whole, None, likely, likely[0])
         return which._replace(confidence=whole * which.confidence, pose=np.linalg.inv(self._pose))
 
-    def seek(self, scene: Scene) -> Claim:
-        """Its best claim on a new view: where it was, or where its surface seems to have gone."""
-        claim, (_, shift) = scene.claim(self.claim.row, NUDGES), flow(self._sample, scene.lattice)
-        if shift @ shift < STILL**2:
-            return claim
-        row = self.claim.row.copy()
-        row["pose"][0, 3] -= self._pose[:3, :3] @ shift
-        if (moved := scene.claim(row)).wholeness > claim.wholeness:
-            claim = moved
-        return scene.claim(claim.row, NUDGES)
+    def seek(self, scene: Scene) -> tuple[Claim, float]:
+        """Its best claim on a new view: where it was, or where its surface seems to have gone.
+
+        Also the share of that surface that looks as it did.
+        """
+        claim = scene.claim(self.claim.row, NUDGES)
+        matches, shift = flow(self._sample, scene.lattice)
+        if shift @ shift > STILL**2:
+            row = self.claim.row.copy()
+            row["pose"][0, 3] -= self._pose[:3, :3] @ shift
+            if (moved := scene.claim(row)).wholeness > claim.wholeness:
+                claim = moved
+            claim = scene.claim(claim.row, NUDGES)
+        return claim, len(matches) / len(self._sample)
 
     def fits(self, claim: Claim) -> bool:
         """Being hidden makes an object less whole, but what shows of it fits as well as ever."""

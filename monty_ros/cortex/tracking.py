@@ -15,7 +15,7 @@ from monty_ros.cortex.scene import WHOLE, Claim, Ponder, Scene
 from monty_ros.cortex.track import LOYALTY, Track
 
 FAILURES = 20  # proposals that may come to nothing, in one view
-SLUMP = 3.0  # nats of wholeness, lost at once, that call for a fresh look
+SLUMP = 3.0  # nats of wholeness, lost or won at once, that call for a fresh look
 SAME = 0.4  # the share of a piece that matches the last view, if it is the same surface
 CUT = 0.5  # the share of the free surface that is new, in a view unlike the last
 
@@ -44,9 +44,9 @@ class Tracker:
         scene = Scene(lattice, self.index.shapes)
         for track in self._tracks:
             track.missed += 1
-        self._follow(scene, [t for t in self._tracks if t.missed == 1], SLUMP)
+        self._follow(scene, [t for t in self._tracks if t.missed == 1], wary=True)
         self._search(scene, ponder)
-        self._follow(scene, [t for t in self._tracks if t.missed], math.inf)
+        self._follow(scene, [t for t in self._tracks if t.missed], wary=False)
         self._tracks = [track for track in self._tracks if track.missed < MISSED]
         seen = [track for track in self._tracks if not track.missed]
         if turned := next((track for track in seen if track.sees_new_side(scene)), None):
@@ -57,12 +57,15 @@ class Tracker:
             track.weigh(known - (track.wholeness > 0), len(strangers))
         return [Sight(track.belief(), track.steps, track.number) for track in seen] + strangers
 
-    def _follow(self, scene: Scene, tracks: list[Track], slump: float) -> None:
+    def _follow(self, scene: Scene, tracks: list[Track], wary: bool) -> None:
+        """If `wary`, whatever has changed is left to the search: it may be a look-alike."""
         for track in sorted(tracks, key=lambda track: -track.wholeness):
-            claim = track.seek(scene)
+            claim, same = track.seek(scene)
+            if wary and (same < SAME or abs(claim.wholeness - track.wholeness) > SLUMP):
+                continue
             # One that has been out of sight must prove itself again: another may be in its place.
             least = WHOLE - LOYALTY if track.missed == 1 else track.wholeness - SLUMP
-            if claim.wholeness > max(least, track.wholeness - slump) and track.fits(claim):
+            if claim.wholeness > least and track.fits(claim):
                 track.follow(claim, scene)
                 scene.take(claim.members)
 

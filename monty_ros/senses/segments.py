@@ -10,6 +10,7 @@ from monty_ros.geometry import Array
 from monty_ros.readings import Intrinsics
 
 FURTHEST = 4.0  # metres; a depth camera shows no shape beyond
+ENDLESS = 1e6  # metres; further is a mark for no reading
 LARGEST = 2.0  # metres across; anything larger is a part of the room
 RAISED = 2.0  # tolerances off a support; less is only where the support or the camera is warped
 OUTLINED = 0.4
@@ -23,6 +24,7 @@ def back_project(
 ) -> Array:
     """(H, W, 3) locations in the optical frame, zero where unread, thinned to a (width, height)."""
     depth = cv2.patchNaNs(np.array(depth, np.float32, order="C"), 0)
+    cv2.threshold(depth, ENDLESS, 0, cv2.THRESH_TOZERO_INV, depth)
     # Depth that is registered to a finer colour camera has a grid of thin holes.
     filled = cv2.morphologyEx(depth, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     width, height = size or depth.shape[::-1]
@@ -40,8 +42,7 @@ def _back_project(depth: Array, filled: Array, intrinsics: Array, width: int, he
         down = (np.float32(row) - cy) / fy
         for u in range(width):
             z = depth[row, columns[u]]
-            z = z if 0 < z < math.inf else filled[row, columns[u]]
-            z = z if 0 < z < math.inf else np.float32(0)
+            z = z if z > 0 else max(filled[row, columns[u]], np.float32(0))
             points[v, u, 0], points[v, u, 1], points[v, u, 2] = across[u] * z, down * z, z
     return points
 
