@@ -90,7 +90,7 @@ def view_(
 
 @bench.app.command("viewer")
 def bench_viewer(
-    ticks: Annotated[int, Option(min=1, help="Of the twin's loop, in each round.")] = 600,
+    ticks: Annotated[int, Option(min=1, help="Of the twin's loop, in each round.")] = 1000,
     rounds: Annotated[int, Option(min=1, help="With the viewer, and as many without.")] = 5,
     seed: Seed = 0,
     as_json: Json = False,

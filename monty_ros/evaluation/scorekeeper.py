@@ -189,7 +189,8 @@ class Scorekeeper:
 
     def _surface(self, thing: Thing) -> KDTree:
         if (digest := thing.solid.digest) not in self._surfaces:
-            mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(thing.solid.triangles))
+            corners = thing.solid.triangles.reshape(-1, 3)
+            mesh = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3), process=False)
             self._surfaces[digest] = KDTree(trimesh.sample.sample_surface(mesh, SAMPLES, seed=0)[0])
         return self._surfaces[digest]
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from statistics import median
 
 import numpy as np
 
@@ -16,11 +15,12 @@ from monty_ros.bodies.twin.environment import Environment
 from monty_ros.bodies.twin.scene import default_scene
 from monty_ros.cortex.memory import Memory
 from monty_ros.errors import MontyError
-from monty_ros.geometry import look_at
+from monty_ros.geometry import Array, look_at
 from monty_ros.insights.insights import INSTALL, Insights
 from monty_ros.progress import Progress, quietly
 from monty_ros.readings import CameraReading
 
+JOBS = "identify", "learn another", "explore"
 FRAMES = 20  # of a camera that sways
 TICKS_A_FRAME = 5  # as a frame is that much more work
 # It takes all that a page is sent, in another process, as a browser at a tunnel's far end would.
@@ -41,38 +41,44 @@ class Cost:
     without_ms: float  # of wall time a step, in the median round
     with_viewer_ms: float
     slower_percent: float  # the median over pairs of rounds
+    more_cpu_percent: float  # likewise, of all threads: it holds on a busy machine too
     draws: int  # of the page, in all rounds
 
 
 def bench_viewer(
-    ticks: int = 600, rounds: int = 5, seed: int = 0, progress: Progress = quietly
+    ticks: int = 1000, rounds: int = 5, seed: int = 0, progress: Progress = quietly
 ) -> dict[str, Cost]:
-    """An arm that identifies a mug over and over, and a camera whose frames are tracked."""
+    """An arm that recognises, learns and explores, and a camera whose frames are tracked."""
     memory, frames = _prepare(seed)
 
-    def arm(viewed: bool) -> tuple[float, int]:
-        with default_scene(ai := _knowing(memory), "so101", seed), _viewer(ai, viewed) as draws:
-            began = time.perf_counter()
-            for _ in range(ticks):
-                (ai if ai.agenda.jobs else ai.start("identify")).tick()
-            return (time.perf_counter() - began) / ticks, draws()
+    def arm(viewed: bool) -> Array:
+        with default_scene(ai := _knowing(memory), "so101", seed):
+            for job in JOBS:
+                ai.queue(job)
+            return _measure(ai, viewed, ticks, lambda _: ai.tick())
 
-    def camera(viewed: bool) -> tuple[float, int]:
-        with _viewer(ai := _knowing(memory), viewed) as draws:
-            began = time.perf_counter()
-            for step in range(looks):
-                ai.step([frames[step % len(frames)]])
-            return (time.perf_counter() - began) / looks, draws()
+    def camera(viewed: bool) -> Array:
+        ai = _knowing(memory)
+        return _measure(ai, viewed, looks, lambda step: ai.step([frames[step % FRAMES]]))
 
     costs, looks = {}, max(ticks // TICKS_A_FRAME, 1)
     for loop, steps in (arm, ticks), (camera, looks):
         loop(False)  # to load the kernels
-        pairs = [(loop(False)[0], *loop(True)) for _ in progress(range(rounds), loop.__name__)]
-        bare, viewed, draws = zip(*pairs, strict=True)
-        slower = 100 * (median(np.divide(viewed, bare).tolist()) - 1)
-        times = 1000 * median(bare), 1000 * median(viewed)
-        costs[loop.__name__] = Cost(steps, *times, slower, sum(draws))
+        pairs = [(loop(False), loop(True)) for _ in progress(range(rounds), loop.__name__)]
+        bare, viewed = np.swapaxes(pairs, 0, 1)
+        without, with_it = (1000 * float(np.median(each[:, 0])) / steps for each in (bare, viewed))
+        wall, cpu = (100 * (np.median(viewed[:, :2] / bare[:, :2], axis=0) - 1)).tolist()
+        costs[loop.__name__] = Cost(steps, without, with_it, wall, cpu, int(viewed[:, 2].sum()))
     return costs
+
+
+def _measure(ai: AI, viewed: bool, steps: int, step: Callable[[int], object]) -> Array:
+    """Seconds of wall time and of CPU, and draws."""
+    with _viewer(ai, viewed) as draws:
+        began = time.perf_counter(), time.process_time(), draws()
+        for number in range(steps):
+            step(number)
+        return np.subtract((time.perf_counter(), time.process_time(), draws()), began)
 
 
 def _prepare(seed: int) -> tuple[Memory, list[CameraReading]]:

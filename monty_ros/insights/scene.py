@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import trimesh
@@ -22,10 +22,17 @@ ARROW = 0.1  # metres
 IDENTITY = np.eye(4)
 
 
+class _Node(NamedTuple):
+    handle: Any = None
+    content: object = None  # it is made again when this changes
+    pose: Array = IDENTITY
+    keep: object = None
+
+
 class Scene:
     def __init__(self, server: Server) -> None:
         self._server, self._scene = server, server.scene
-        self._nodes: dict[Hashable, tuple[Any, object, Array]] = {}  # handle, content and pose
+        self._nodes: dict[Hashable, _Node] = {}
         self._stale: set[Hashable] = set()
         self._paths: dict[str, int] = {}
         self._aim: tuple[Array, float] | None = None
@@ -64,13 +71,13 @@ class Scene:
         """Nodes are numbered, so no name is ever a path. `keep` stops an id being used again."""
         self._paths[kind] = number = self._paths.get(kind, 0) + 1
         self._stale.discard(path := f"/{kind}-{number}")
-        handle, before, placed = self._nodes.get(path, (None, None, IDENTITY))
-        if handle is None or before[0] != content:  # type: ignore[index]
+        handle, before, placed, _ = self._nodes.get(path, _Node())
+        if handle is None or before != content:
             handle, placed = make(path), IDENTITY
         if np.abs(pose - placed).max() > 1e-4:
             handle.position, handle.wxyz = pose[:3, 3], np.roll(orientation_of(pose), 1)
             placed = pose
-        self._nodes[path] = handle, (content, keep), placed
+        self._nodes[path] = _Node(handle, content, placed, keep)
 
     def _room(self, room: Room, named: bool) -> None:
         size = tuple(room.size)
@@ -93,8 +100,10 @@ class Scene:
         self._put("label", text, make, make_pose(at))
 
     def _floor(self, width: float, depth: float, path: str) -> Any:
-        inks = {"cell_color": (222, 222, 218), "section_color": (190, 190, 186)}
-        return self._scene.add_grid(path, width, depth, cell_size=0.1, **inks)  # type: ignore[arg-type]
+        fine, coarse = (228, 228, 224), (200, 200, 196)
+        return self._scene.add_grid(
+            path, width, depth, cell_size=0.1, cell_color=fine, section_color=coarse
+        )
 
     def _walls(self, size: Array, path: str) -> Any:
         box = trimesh.creation.box(bounds=[np.zeros(3), size])
@@ -109,11 +118,10 @@ class Scene:
             return self._scene.add_mesh_simple(path, corners, faces, color=colour, side="double")
         mesh = trimesh.Trimesh(corners, faces, process=False)
         matte = {"metallicFactor": 0.0, "roughnessFactor": 0.9, "doubleSided": True}
-        paint = trimesh.visual.material.PBRMaterial(
-            baseColorTexture=Image.fromarray(skin.texture), **matte
-        )
-        mesh.visual = trimesh.visual.TextureVisuals(skin.uv.reshape(-1, 2), paint)
-        mesh.visual.vertex_attributes["color"] = trimesh.visual.to_rgba(colours**2.2)  # linear
+        visual: Any = trimesh.visual  # it has no annotations
+        paint = visual.material.PBRMaterial(baseColorTexture=Image.fromarray(skin.texture), **matte)
+        mesh.visual = textured = visual.TextureVisuals(skin.uv.reshape(-1, 2), paint)
+        textured.vertex_attributes["color"] = visual.to_rgba(colours**2.2)  # linear
         return self._scene.add_mesh_trimesh(path, mesh)
 
     def _dots(self, points: Callable[[], Array], ink: str, size: float, path: str) -> Any:
@@ -132,9 +140,10 @@ class Scene:
         )
 
     def _arrow(self, ends: Array, path: str) -> Any:
-        sizes = {"shaft_radius": 0.002, "head_radius": 0.007, "head_length": 0.02}
-        ink = np.array(ImageColor.getrgb(GOAL_INK), np.uint8)
-        return self._scene.add_arrows(path, ends[None], ink, **sizes)  # type: ignore[arg-type]
+        ink = ImageColor.getrgb(GOAL_INK)[:3]
+        return self._scene.add_arrows(
+            path, ends[None], ink, shaft_radius=0.002, head_radius=0.007, head_length=0.02
+        )
 
     def _look_at(self, shot: Shot) -> None:
         """Only when the subject has changed much, so that it does not fight the user's mouse."""

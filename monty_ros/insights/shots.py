@@ -1,5 +1,6 @@
 """Shots: what there is to show of one Moment, as plain data that any thread may draw, later."""
 
+import io
 import math
 import time
 from collections import deque
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
+from PIL import Image
 from scipy.special import logit
 
 from monty_ros.actions import Result
@@ -55,7 +57,7 @@ class Sight(NamedTuple):
         return cls(jpeg, depth[:: 2 * step, :: 2 * step].astype(np.float16), lens, frame.pose)
 
     def rgb(self) -> Array:
-        return cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+        return np.asarray(Image.open(io.BytesIO(self.jpeg)))
 
     def cloud(self) -> tuple[Array, Array]:
         """Points in the fixed frame, and their colours."""
@@ -71,7 +73,9 @@ class Room(NamedTuple):
     things: dict[str, Array]  # the corners of each object's box
 
     @classmethod
-    def of(cls, env: "Environment") -> "Room":
+    def of(cls, env: "Environment | None") -> "Room | None":
+        if env is None:
+            return None
         bodies = [body for body in env.world.looks if body != env.room]
         things = {name: transform(each.pose, each.solid.box) for name, each in env.objects.items()}
         return cls(env.size, env.world.skins(*bodies) if bodies else [], things)
@@ -148,7 +152,7 @@ class Film:
 
     def begin(self, env: "Environment | None") -> None:
         """A new scene, or the same one after a change by hand."""
-        self._next = Shot(self._next.tick, results=self._next.results, room=env and Room.of(env))
+        self._next = Shot(self._next.tick, results=self._next.results, room=Room.of(env))
         self._frame = None
         self._free.clear()
         self._keep(self._next)
@@ -156,7 +160,7 @@ class Film:
     def add(self, moment: Moment, ai: AI, env: "Environment | None") -> None:
         began, shot = time.perf_counter(), self._next._replace(tick=self._next.tick + 1)
         news = moment.steps, moment.views and moment.views[-1], len(moment.contacts)
-        fresh = bool(moment.results or news != self._news)
+        fresh = bool(ai.body and (moment.results or news != self._news))
         # A camera with no body gives Results for every frame, and mostly the same ones.
         names = [result.object for result in moment.results]
         answered = bool(names and (ai.body or names != self._names))
@@ -169,11 +173,13 @@ class Film:
                 shot = self._feeling(shot, reading, moment)
         for knocks in (each.knocks for each in moment.contacts if len(each.knocks)):
             shot = shot._replace(knock=knocks["sound"][-1])
-        self._next = shot = self._thinking(shot, moment, ai) if fresh else shot
+        if fresh or (wanted and not ai.body):
+            shot = self._thinking(shot, moment, ai)
+        self._next = shot
         if wanted:
             sight = Sight.of(self._frame) if self._frame else shot.sight
             self._frame, self._next = None, shot._replace(sight=sight)
-            status, room = _status(moment, ai), env and Room.of(env)
+            status, room = _status(moment, ai), Room.of(env)
             self._keep(self._next._replace(status=status, goal=moment.goal, room=room))
             self._due = began + PERIOD + (time.perf_counter() - began) / SHARE
 
@@ -194,7 +200,7 @@ class Film:
     def _thinking(self, shot: Shot, moment: Moment, ai: AI) -> Shot:
         thoughts, trend = moment.thoughts(), shot.trend
         views = moment.views and moment.views[-1]
-        if not (thoughts or moment.results or (views and views is not self._last_view)):
+        if ai.body and not (thoughts or moment.results or (views and views is not self._last_view)):
             return shot  # the last answer stays on show
         if ai.body and moment.subject is not self._subject:
             trend = [(shot.tick - 1, {})]  # all start from no evidence

@@ -14,7 +14,7 @@ from monty_ros.insights.shots import Film, Shot
 
 log = logging.getLogger(__name__)
 
-SHARE = 0.025  # of the time, that drawing may take from a loop at full speed
+SHARE = 0.02  # of the time, that drawing may take from a loop at full speed
 LONGEST_REST = 1.0  # seconds
 PANEL = 360  # pixels
 
@@ -99,8 +99,12 @@ class Viewer:
         gui.add_html(str(MACROS.style()))
         self._blocks = [gui.add_html("") for _ in BLOCKS]
         buttons.on_click(lambda event: self.control(event.target.value))
-        self._slider.on_update(lambda event: event.client and self.control(event.target.value))
+        self._slider.on_update(self._slide)
         self._real_time.on_update(lambda _: self.control(None))
+
+    def _slide(self, event: Any) -> None:
+        if event.client:  # and not the drawing of a shot
+            self.control(event.target.value)
 
     def _run(self) -> None:
         rest = TICK
