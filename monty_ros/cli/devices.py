@@ -21,7 +21,9 @@ Camera = Annotated[
 Square = Annotated[float, Option(metavar="MM", help="The side of one of the board's squares.")]
 
 app = Typer()
-calibrate = Typer(help="Calibrate the joints, the camera's mount or the taxels.")
+calibrate = Typer(
+    help="Calibrate the joints, the camera's mount or the taxels.\n\nExample: monty calibrate board"
+)
 app.add_typer(calibrate, name="calibrate", no_args_is_help=True)
 
 

@@ -1,5 +1,6 @@
 """`monty`. A command imports what it needs when it is run, so that help comes at once."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -27,7 +28,7 @@ from monty_ros.components.threads import limit_threads
 from monty_ros.errors import MontyError
 
 app = Typer(
-    help="A robot that learns objects by looking, touching and listening. Try: monty demo",
+    help="A robot that learns objects by looking, touching and listening.\n\nExample: monty demo",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -56,6 +57,8 @@ def begin(context: Context, set_: Set = None, profile: Profile = None) -> None:
 
 def main() -> None:
     limit_threads()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that a terminal cannot show is no fault
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with interruptible():
             app(prog_name="monty")
