@@ -34,6 +34,7 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-packaging</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pip</exec_depend>
   <exec_depend>python3-platformdirs</exec_depend>
   <exec_depend>python3-pybullet-pip</exec_depend>
   <exec_depend>python3-rich</exec_depend>

@@ -81,6 +81,7 @@ setup(
         "opencv-python-headless>=4.8",
         "packaging>=22",
         "pillow>=10.2",
+        "pip>=23.1",
         "platformdirs>=4",
         "pybullet>=3.2.7",
         "pyserial>=3.5",

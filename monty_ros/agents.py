@@ -16,7 +16,7 @@ from monty_ros.senses.touch import TouchSensorModule
 from monty_ros.senses.vision import MAX_PATCHES, VisionSensorModule
 
 SensorModule = Eye | Feeler | Ear
-SENSORS = {Eye: "camera", Feeler: "finger", Ear: "microphone"}  # of our own bodies
+SENSORS: dict[type, str] = {Eye: "camera", Feeler: "finger", Ear: "microphone"}  # of our bodies
 Self = TypeVar("Self", bound="Agent")
 
 

@@ -1,12 +1,15 @@
 """A project in an empty folder, and `monty` run in it."""
 
 import json
+import os
 import re
 import shlex
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 
 from monty_ros.components import catalogue, container
 from monty_ros.components.threads import THREADS
@@ -67,7 +70,11 @@ def follow_the_docs(monty, monkeypatch):
     write("plugin/tabletop_eye.py", eye)
     write("plugin/tabletop_policy.py", policy)
     write("plugin/pyproject.toml", blocks("components.md", "toml")[0])
+    # With no network pip cannot fetch a newer setuptools than the one that a venv begins with.
+    builder = max(metadata.distributions(name="setuptools"), key=lambda d: Version(d.version))
     for line in blocks("components.md", "bash")[0].splitlines():
         program, rest = line.split(" ", 1)
-        monkeypatch.chdir(rest) if program == "cd" else monty(rest)
+        with monkeypatch.context() as patch:
+            patch.setenv("PYTHONPATH", str(builder.locate_file("")), prepend=os.pathsep)
+            monkeypatch.chdir(rest) if program == "cd" else monty(rest)
     write("monty.yaml", blocks("components.md", "yaml")[0])

@@ -215,7 +215,7 @@ def test_an_index_can_be_a_git_repository_or_a_url(here, monkeypatch):
 
 def test_a_package_that_fails_its_check_is_not_published():
     faulty = wheel(code=POLICY + "    def to_learn(self, *_): return 1\n")
-    with pytest.raises(MontyError, match="policy mine fails its check"):
+    with pytest.raises(MontyError, match="policy Mine fails its check"):
         publish(faulty, "public")
     assert not Path("public").exists()
 

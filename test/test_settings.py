@@ -68,6 +68,7 @@ def test_each_layer_overrides_the_last_and_says_so(monty, monkeypatch):
         lambda text: text.encode("utf-16"),
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "  \n").rstrip(),
+        lambda text: text.replace(" ", "\xa0"),
         lambda text: text.replace("0.001", "1e-3"),
         lambda text: text.replace("0.001", "'0.001'"),
         lambda text: text.replace("0.001", '"1E-3"  # metres'),

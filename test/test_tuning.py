@@ -108,7 +108,7 @@ def test_tune_repairs_a_setting_on_recordings(monty, scenes):
 def test_tune_on_a_benchmark_confirms_on_another_seed(monty, cluster):
     key = "percept_files.location_noise"
     found = monty(
-        f"tune --bench walks --only mug --set {key}=0.00001 --vary {key}=0.002,0.003 --trials 1 "
+        f"tune --bench walks --only mug --set {key}=0.01 --vary {key}=0.002,0.003 --trials 1 "
         f"--minimize mean_steps --cluster {cluster.scheduler_address} --json"
     )
     assert found["best"]["figures"]["score"] == 1

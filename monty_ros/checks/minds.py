@@ -38,9 +38,9 @@ def check_learning_module(make: Factory) -> None:
     belief = _walked(make(_memory().index), "mug").belief()
     need(belief.object == "mug", "it must recognise a mug that it knows")
     need(0 <= belief.confidence <= 1, "its confidence must be from 0 to 1")
-    need(np.shape(belief.pose) == (4, 4), "its belief must have a 4x4 pose")
+    need((pose := np.asarray(belief.pose)).shape == (4, 4), "its belief must have a 4x4 pose")
     points = _memory()["mug"].points["location"]
-    apart = np.linalg.norm(transform(belief.pose, points).mean(0) - transform(POSE, points).mean(0))
+    apart = np.linalg.norm(transform(pose, points).mean(0) - transform(POSE, points).mean(0))
     need(apart < 0.02, "its pose must carry the object's frame into the fixed frame")
     for memory in Memory(), Memory({"banana": _memory()["banana"]}):
         named = _walked(make(memory.index), "mug").belief().object

@@ -41,15 +41,14 @@ def quick(
 ) -> None:
     """Measure accuracy and speed.
 
-    By itself, it runs one walk on each built-in object. --workers and --cluster may come before
-    any subcommand.
+    By itself, it runs one walk on each built-in object.
 
     Example: monty bench walks scans/ --seed 1 --json
     """
     if context.invoked_subcommand is None:
         walks(episodes=1, seed=seed, as_json=as_json)
-    elif seed or as_json:
-        raise MontyError(f"Put --seed and --json after {context.invoked_subcommand}.")
+    elif seed or as_json or workers or cluster:
+        raise MontyError(f"Put --seed, --json and other flags after {context.invoked_subcommand}.")
 
 
 @app.command()

@@ -108,7 +108,7 @@ def _dask(address: str) -> Iterator[Map]:
     except ImportError:
         raise MontyError("A cluster needs Dask. Install the extra `cluster`.") from None
     try:
-        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise MontyError(f"No Dask scheduler answers at {address}: {error}") from error
 

@@ -102,7 +102,7 @@ def _text(path: Path) -> str:
         raise MontyError(f"{path}: a file of settings is at most {MAX_BYTES} bytes.")
     data = path.read_bytes()
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data)).replace("\xa0", " ")  # as pasted from a page
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise MontyError(f"{path}:{line}: this is not UTF-8. Save the file as UTF-8.") from None

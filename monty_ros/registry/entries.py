@@ -113,4 +113,5 @@ def _entry(given: Any) -> Entry:
         Component(each["name"], each["role"], int(each["api"]))
         for each in known.get("components", ())
     ]
-    return Entry(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})
+    known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
+    return Entry(**known)

@@ -27,8 +27,8 @@ NOT_SOURCE = shutil.ignore_patterns(".*venv*", ".monty", "__pycache__", "build",
 
 
 def pip(*arguments: str | Path) -> str:
-    """Isolated, so that nothing in the working folder can stand in for pip."""
-    command = [sys.executable, "-I", "-m", "pip", "--disable-pip-version-check", "--no-input", "-q"]
+    """This Python's, with the user's own index and other settings."""
+    command = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input", "-q"]
     done = subprocess.run([*command, *arguments], capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise MontyError(f"pip failed: {shown(' '.join(done.stderr.split())[-1500:])}")
