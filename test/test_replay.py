@@ -226,6 +226,9 @@ def test_a_false_name_is_confused_with_what_is_at_its_place(scene, tmp_path):
     store.save(model := tmp_path / "m.monty", renamed)
     expected = {("mug", "mug"): 3, ("soup_can", "tin"): 3, ("apple", None): 3}
     assert evaluate(scene, model).confusions() == expected
+    store.save(model, {"mug": renamed["tin"], "soup_can": renamed["mug"]}, forgotten=["tin"])
+    expected = {("mug", "soup_can"): 3, ("soup_can", "mug"): 3, ("apple", None): 3}
+    assert evaluate(scene, model).confusions() == expected
 
 
 def test_single_objects_are_scored_by_their_files(model, tmp_path):

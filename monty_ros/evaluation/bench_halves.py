@@ -88,4 +88,4 @@ def _visible(location: Array, frame: Frame) -> float:
     pixels = np.round(location[:, :2] / z[:, None] * lens[:2] + lens[2:]).astype(int)
     within = ((pixels >= 0) & (pixels < depth.shape[::-1])).all(1)
     x, y = pixels[within].T
-    return np.count_nonzero(np.abs(depth[y, x] - z[within]) < READ) / len(z)
+    return float(np.count_nonzero(np.abs(depth[y, x] - z[within]) < READ) / len(z))

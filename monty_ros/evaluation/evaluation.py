@@ -8,9 +8,11 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from monty_ros.actions import Result
 from monty_ros.bodies.recordings.frames import Frame, Recording
 from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.errors import MontyError
+from monty_ros.evaluation.labels import Label
 from monty_ros.evaluation.scoring import ALIGNED_DEGREES, Outcome, average
 from monty_ros.geometry import Array, transform
 
@@ -139,8 +141,16 @@ class Evaluation:
         counts: Counter[tuple[str | None, str | None]] = Counter()
         middle = cache(self._middle)
         for trial in self.trials:
-            left = [o.truth for o in trial.outcomes if o.truth and not o.result]
-            false = [o.result for o in trial.outcomes if o.verdict == "false" and o.result]
+            left, false = list[Label](), list[Result]()
+            for verdict, label, result, error in trial.outcomes:
+                # A right name that is far from its object was given to something else.
+                astray = error is not None and error.adds_mm > 1000 * SAME_PLACE
+                if result and (astray or verdict == "false"):
+                    false.append(result)
+                if label and (astray or not result):
+                    left.append(label)
+                elif label and verdict != "hidden":
+                    counts[label.name, label.name] += 1
             for result in false:
                 gaps = [
                     math.dist(
@@ -154,8 +164,6 @@ class Evaluation:
                 near = min(gaps, default=math.inf) < SAME_PLACE
                 counts[left.pop(gaps.index(min(gaps))).name if near else None, result.object] += 1
             counts.update((label.name, None) for label in left if label.expected or not label.known)
-            named = (o.truth for o in trial.outcomes if o.verdict in ("found", "misplaced"))
-            counts.update((label.name, label.name) for label in named if label)
         return counts
 
     def _middle(self, name: str | None) -> Array:
