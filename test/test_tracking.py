@@ -99,6 +99,13 @@ def test_a_track_follows_its_object_ends_with_it_and_is_not_lent_to_another(ai):
     assert tracks(ai, moving[-1]) == first  # back from out of sight
 
 
+def test_a_thing_that_is_put_down_among_others_is_found_at_once(ai):
+    things = [("book", (0, -0.1, 0)), ("bottle", (0.1, 0.05, 0)), ("apple", (0, 0.15, 0))]
+    (before,), (after,) = (photograph(things[:count])[0] for count in (2, 3))
+    assert [*tracks(ai, before)] == [*tracks(ai, before)] == ["book"]
+    assert sorted(tracks(ai, after)) == ["apple", "book"]
+
+
 def test_a_look_alike_that_takes_an_object_s_place_does_not_take_its_name(ai):
     (apple,), _ = photograph([("apple", (0, 0, 0))])
     blue_ball = replace(apple, rgb=apple.rgb[..., ::-1].copy())

@@ -8,21 +8,22 @@ import numpy as np
 
 from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.flow import SAMPLE, flow
-from monty_ros.cortex.lattice import Lattice, spread
+from monty_ros.cortex.lattice import WORTH, Lattice, spread
 from monty_ros.cortex.memory import Index
 from monty_ros.cortex.percepts import Array
-from monty_ros.cortex.scene import WHOLE, Claim, Ponder, Scene
+from monty_ros.cortex.scene import STANDING, WHOLE, Claim, Ponder, Scene
 from monty_ros.cortex.track import LOYALTY, Track
 
 FAILURES = 20  # proposals that may come to nothing, in one view
 SLUMP = 3.0  # nats of wholeness, lost or won at once, that call for a fresh look
 SAME = 0.4  # the share of a piece that matches the last view, if it is the same surface
-CUT = 0.5  # the share of the free surface that is new, in a view unlike the last
+CUT = 0.5  # the share of a view that is new, if it has nothing to do with the last
 
 # In views, and not in seconds, so that a recording gives the same answers however it is stamped.
 MISSED = 60  # after which a lost track is forgotten
 STALE = 30  # after which what came to nothing is due another look
 LEISURE = 8  # between such looks
+NOW, SOON = -2 * STALE, -STALE  # before any view
 
 
 class Sight(NamedTuple):
@@ -70,34 +71,36 @@ class Tracker:
                 scene.take(claim.members)
 
     def _search(self, scene: Scene, ponder: Ponder) -> None:
-        """All that is new at once, and at leisure what has been searched before."""
+        """What is new and striking at once, and at leisure what has waited longest."""
         searched = self._searched(scene)
-        due, failures = searched == -math.inf, FAILURES
+        due, failures = searched == NOW, FAILURES
         if not due.any() and self._views % LEISURE == 0:
-            due, failures = searched <= self._views - STALE, 1
+            oldest = searched[scene.free].min(initial=self._views - STALE)
+            due, failures = searched == oldest, 1
         if due.any():
             for claim, module in scene.read(ponder, due, failures):
                 self._tracks.append(Track(self._number(claim, scene), claim, module, scene))
-        # A first look is soon followed by a second.
-        first = searched == -math.inf
-        searched[scene.tried] = self._views
-        searched[first] = self._views - STALE
-        searched[~scene.free] = -math.inf
+        searched[searched == NOW] = self._views - STALE  # a first look is soon followed by a second
+        searched[scene.tried if scene.tried.any() else due] = self._views
+        searched[~scene.free] = NOW  # should its track be lost
         self._last = scene.lattice, searched
 
     def _searched(self, scene: Scene) -> Array:
-        """The view in which each percept's surface was last searched, or -inf."""
+        """The view in which each percept's surface was last searched, or when it is due."""
+        lattice = scene.lattice
         if self._last is None:
-            return np.full(len(scene.lattice), -math.inf)
+            return np.full(len(lattice), NOW)
         last, before = self._last
-        searched = np.full(len(scene.lattice), float(self._views - STALE + 1))  # of mere scraps
+        searched, new = np.full(len(lattice), self._views), 0  # of mere scraps
         for piece in scene.pieces():
-            sample = scene.lattice.surface[spread(piece, SAMPLE)]
+            sample = lattice.surface[spread(piece, SAMPLE)]
             views = np.sort(before[flow(sample, last).matches])
-            searched[piece] = views[len(views) // 2] if len(views) > SAME * len(sample) else -np.inf
-        if np.count_nonzero(searched == -math.inf) > CUT * np.count_nonzero(scene.free):
-            searched[:] = -math.inf
-        return searched
+            if len(views) > SAME * len(sample):
+                searched[piece] = views[len(views) // 2]
+            else:  # slivers come and go at the edges of every view
+                striking = lattice.worth(piece) == WORTH or lattice.outline(piece) > STANDING
+                searched[piece], new = NOW if striking else SOON, new + len(piece)
+        return np.full(len(lattice), NOW) if new > CUT * len(lattice) else searched
 
     def _number(self, claim: Claim, scene: Scene) -> int:
         """That of the nearest lost track of the same object, which it replaces, or a new one."""
