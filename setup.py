@@ -73,6 +73,7 @@ setup(
     ],
     install_requires=[
         "jinja2>=3.1",
+        "loky>=3.4",
         "lz4>=4",
         "matplotlib>=3.8",
         "mcap>=1.2",

@@ -31,7 +31,7 @@ from monty_ros.senses.vision import VisionSensorModule
 
 pytestmark = pytest.mark.usefixtures("here")
 
-OURS = [each for each in installed() if each.package == "monty_ros" and each.name != "steered"]
+OURS = [each for each in installed() if each.package == "monty_ros"]
 ARM = "open_manipulator_x"
 LOCAL = """
 from pathlib import Path

@@ -13,7 +13,7 @@ RENAMED = {
     "python-dotenv": "dotenv",
     "PyYAML": "yaml",
 }
-NO_KEY = {"lz4", "mcap", "zstandard"}  # in rosdep's index
+NO_KEY = {"loky", "lz4", "mcap", "zstandard"}  # in rosdep's index
 
 
 def test_package_xml_has_the_version_and_the_dependencies_of_setup_py():

@@ -200,6 +200,13 @@ def test_what_cannot_work_is_refused_by_run_and_by_the_graph(monty, text, messag
     assert not any(data_directory().iterdir())
 
 
+@pytest.mark.parametrize("command", ["relax", "calibrate joints"])
+def test_commands_that_open_the_arm_take_the_project_s_port(monty, command):
+    write(".env", "MONTY_BODIES_HARDWARE_PORT=missing/mine")
+    assert "missing/mine" in monty(command, 2)
+    assert "missing/other" in monty(f"{command} --port missing/other", 2)
+
+
 def test_the_graph_follows_the_project_and_its_arguments_come_first(here):
     write("monty.yaml", "run: {mode: hil, job: find mug}\nagents.ear: off")
     config("policy.patience.look", 2)

@@ -3,6 +3,8 @@
 import math
 import os
 import signal
+import subprocess
+import sys
 from dataclasses import asdict
 
 import pytest
@@ -149,6 +151,20 @@ def test_a_benchmark_on_two_workers_matches_the_local_run_though_one_is_killed(
         there = bench_walks(meshes, episodes=8, folder=here, progress=kill_one_at_work).ours
     assert killed[0][1] > 0
     assert untimed(there) == untimed(local) and local.correct > 12
+
+
+def test_local_workers_do_not_run_the_user_s_script_again():
+    write(
+        "script.py",
+        "from monty_ros import config\n"
+        "from monty_ros.components.cluster import spread\n"
+        "print('once')\n"
+        "config('cluster.workers', 2)\n"
+        f"config('{LOOKS}', 3)\n"
+        f"print(*spread(lambda n: n * config('{LOOKS}'), [1, 2]))\n",
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("once\n3 6\n", "")
 
 
 def test_an_address_that_is_none_is_refused():

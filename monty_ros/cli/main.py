@@ -53,6 +53,7 @@ def begin(context: Context, set_: Set = None, profile: Profile = None) -> None:
         from monty_ros.components.logs import logging_to
 
         context.with_resource(logging_to("monty", note))
+        context.default_map = project.device_defaults()
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from monty_ros.evaluation.tuning import Tuning
 
 app = Typer()
+
+
+def device_defaults() -> dict[str, Any]:
+    """For the flags of the commands that open devices, which take the project's if it has any."""
+    from monty_ros.components import settings
+
+    known = settings.config("bodies.hardware") | settings.config("run")
+    flags = {k: known[k] for k in ("robot", "port", "finger_port", "calibration") if known.get(k)}
+    calibrations = dict.fromkeys(("joints", "hand-eye", "taxels"), flags)
+    return {"doctor": flags, "relax": flags, "calibrate": calibrations}
 
 
 @app.command()

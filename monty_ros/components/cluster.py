@@ -1,13 +1,10 @@
 """Independent pieces of work, on this machine's cores or on a Dask cluster."""
 
-import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -69,7 +66,10 @@ def holding_workers(most: int) -> Iterator[None]:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """That this process may use, as in a container."""
+    from loky import cpu_count
+
+    return cpu_count()
 
 
 @contextmanager
@@ -86,18 +86,31 @@ def _workers(most: int) -> Iterator[Map]:
 
 @contextmanager
 def _processes(count: int) -> Iterator[Map]:
+    """loky's, as those of multiprocessing would each run the user's script again, robot and all."""
+    from loky import BrokenProcessPool, ProcessPoolExecutor
+
     limit_threads()
-    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), ignore_ctrl_c)
+    pool = ProcessPoolExecutor(count, initializer=_serve, initargs=[os.getpid()])
     try:
         yield pool.map
     except BrokenProcessPool as error:
         raise MontyError(
-            "A worker died. If memory ran out, use fewer --workers. A script must start work "
-            'under `if __name__ == "__main__":`.'
+            f"A worker died. If memory ran out, use fewer --workers. {error}"
         ) from error
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and never outlives it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

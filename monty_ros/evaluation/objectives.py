@@ -7,6 +7,7 @@ from pathlib import Path
 from monty_ros.components.values import nearest
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.tuning import SCORE, Figures
+from monty_ros.progress import quietly
 
 BENCHMARKS = "walks", "scenes", "eye", "finger"
 
@@ -38,10 +39,10 @@ def on_benchmark(
         wrong = score.found / score.precision - score.found if score.precision else 0
         return {SCORE: (score.found - wrong) / max(score.objects, 1), **asdict(score)}
     elif name in BENCHMARKS:
-        from monty_ros.evaluation import twin_bench
+        from monty_ros.evaluation.twin_bench import Contender, Trial
 
-        found = getattr(twin_bench, f"bench_{name}")(meshes, seed, episodes)
-        figures = asdict(next(iter(found.values())) if isinstance(found, dict) else found)
+        contender = Contender("look" if name == "eye" else "touch")
+        figures = asdict(Trial(meshes, seed, episodes, quietly).meet(contender))
     else:
         raise MontyError(f"There is no benchmark {name!r} to tune on. {nearest(name, BENCHMARKS)}")
     return {SCORE: (figures["correct"] - figures["wrong"]) / figures["episodes"], **figures}
