@@ -84,6 +84,7 @@ def bench_ppf(
 
     PPF picks out of all the meshes in the first frame of each of the first `picking` scenes.
     """
+    peer = peer.absolute() if peer.is_file() else peer  # a Path drops the ./ before a name
     if not shutil.which(peer):
         raise MontyError(f"Cannot run {peer}. --peer is the path of a Python that has {NEEDS}.")
     with scratch() as work:

@@ -147,5 +147,7 @@ def _trial(
         outcomes = [Outcome("unlabelled", None, result) for result in results]
     else:
         outcomes = judge(results, labels, truth.measure)
-    where = (frame.number, frame.reading.stamp, frame.eye) if frame else (None, 0.0, np.eye(4))
-    return Trial(source, *where, latency, labels is not None, outcomes)
+    number, stamp, eye = (
+        (frame.number, frame.reading.stamp, frame.eye) if frame else (None, 0.0, np.eye(4))
+    )
+    return Trial(source, number, stamp, eye, latency, labels is not None, outcomes)

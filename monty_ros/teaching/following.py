@@ -114,7 +114,7 @@ class Follower:
         own, nearest = np.zeros(len(sight.location), bool), np.inf
         for members in groups(sight.surfaces, LEAST):
             location = sight.location[members]
-            away = np.linalg.norm(location.mean(0) - self._last.cloud.centre)
+            away = math.dist(location.mean(0), self._last.cloud.centre)
             if away < nearest and 0.6 < np.linalg.norm(np.ptp(location, axis=0)) / size < 1.6:
                 own, nearest = sight.surfaces == sight.surfaces[members[0]], away
         return own

@@ -26,7 +26,8 @@ def preview(recording: Recording, choice: Choice, file: Path) -> None:
     axes.grid(alpha=0.3)
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        axes.scatter(*sight.pixels[choose_in(frame, sight, choice)[0]].T, s=2, c="magenta", lw=0)
+        x, y = sight.pixels[choose_in(frame, sight, choice)[0]].T
+        axes.scatter(x, y, s=2, c="magenta", lw=0)
     except MontyError as error:
         raise MontyError(f"{error} The frame is in {file}.") from None
     finally:

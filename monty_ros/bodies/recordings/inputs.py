@@ -84,8 +84,9 @@ def kind_of(path: Path) -> Kind | None:
     for marker, kind in MARKERS.items():
         if (path / marker).exists():
             return kind
-    is_bag = bag_files(path) or ((path / BAG_METADATA).exists() and not _name_meshes(path, ""))
-    return Kind.BAG if is_bag else None
+    if bag_files(path) or ((path / BAG_METADATA).exists() and not _name_meshes(path, "")):
+        return Kind.BAG
+    return None
 
 
 def bag_files(folder: Path) -> list[Path]:

@@ -7,6 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from monty_ros import store
 from monty_ros.actions import Action, Result
 from monty_ros.agenda import Job
@@ -134,7 +136,7 @@ def encode_surfaces(env: "Environment", names: Iterable[str] | None = None) -> I
     import trimesh
 
     for name in sorted(env.objects if names is None else names):
-        triangles = trimesh.triangles.to_kwargs(env.objects[name].solid.triangles)
-        mesh = trimesh.Trimesh(**triangles, process=False)
+        corners = env.objects[name].solid.triangles.reshape(-1, 3)
+        mesh = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3), process=False)
         points = trimesh.sample.sample_surface(mesh, SURFACE_POINTS, seed=0)[0]
         yield Header(0, name).fields | encode_cloud({"location": points})

@@ -171,10 +171,11 @@ class Player:
 
     def readings(self) -> Iterator[Reading]:
         """Of every sensor, in the order that they were received. Joints have no pose."""
-        survey, streams = self.survey, []
+        survey, streams = self.survey, list[Iterator[tuple[int, Reading]]]()
         if survey.depth:
             times = self.bag.times(survey.depth)
             streams.append((times[f.number], f.reading) for f in self.recording())
+        decoders: dict[str, Callable[[], Callable[[Message, int], Reading]]]
         decoders = {"touch": self._feel, "sound": self._hear, "joints": lambda: _joints}
         for role in (*survey.contacts(), "joints"):
             if topic := survey.topic(role):
@@ -261,5 +262,5 @@ def _header(topic: str, image: Message) -> Header:
 
 
 def _period(bag: Bag, topic: str) -> float:
-    gaps = np.diff(bag.times(topic)[:PERIOD_SAMPLES]) if topic else []
+    gaps = np.diff(bag.times(topic)[:PERIOD_SAMPLES]) if topic else np.empty(0)
     return float(np.median(gaps)) / SECOND if len(gaps) else 0.0
