@@ -39,6 +39,8 @@ def in_the_loop(ai: Embodied) -> Iterator["Loop"]:
 class Loop:
     """The control loop and the firmware keep the twin's time, so load changes no result."""
 
+    body: Hardware
+
     def __init__(self, twin: Robot | Handheld, devices: ExitStack) -> None:
         self.twin, self.world, rig = twin, twin.camera.world, twin.rig
         self.now = self._cycled = self.world.time
