@@ -11,7 +11,7 @@ ENV_EXAMPLE = """\
 # MONTY_ENV=dev
 # MONTY_BODIES_HARDWARE_PORT=/dev/ttyACM0
 """
-IGNORED = ".env", ".monty/", "__pycache__/", "*.monty-*", "*.monty.*"
+IGNORED = ".env", ".monty/", "__pycache__/", "*.monty-*"
 
 
 def init(folder: str | Path = ".") -> Path:
