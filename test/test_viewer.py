@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import pty
 import re
 import signal
 import subprocess
@@ -215,6 +217,23 @@ def test_run_serves_the_page_and_keeps_its_output_to_json(tmp_path):
         outcome["object"] for outcome in report["outcomes"]
     ]
     assert report["found"] == len(lines)
+
+
+def test_at_a_terminal_the_page_outlasts_the_job():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "monty_ros", "run", "--robot", "handheld", "--job", "identify"]
+    remote = os.environ | {"SSH_CONNECTION": "yes", "MONTY_VIEWER_PORT": "0"}  # opens no browser
+    with subprocess.Popen([*command, "--view"], stdin=theirs, stderr=theirs, env=remote) as run:
+        os.close(theirs)
+        try:
+            with os.fdopen(ours) as terminal:
+                line = next(line for line in terminal if "The page stays" in line)
+                with socket_to(re.search(r"http://\S+", line)[0]) as socket:
+                    assert socket.recv(60)
+                run.send_signal(signal.SIGINT)
+                assert run.wait(120) == 0
+        finally:
+            run.kill()
 
 
 def test_the_benchmark_measures_with_a_page_open():

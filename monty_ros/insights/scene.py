@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from monty_ros.bodies.twin.rendering import Skin
 
 SLANT = np.array([0.55, -0.65, 0.52])  # from the subject toward the viewer
-NEAREST = 0.75  # metres from the subject
+NEAREST = 0.7  # metres from the subject
 ARROW = 0.1  # metres
 IDENTITY = np.eye(4)
 
