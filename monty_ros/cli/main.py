@@ -11,6 +11,7 @@ from monty_ros.cli import (
     bench_arms,
     bench_lifelong,
     bench_rgbd,
+    bench_speed,
     components,
     devices,
     launch,
@@ -43,6 +44,7 @@ app.add_typer(bench.app, name="bench")
 bench.app.add_typer(bench_arms.app)
 bench.app.add_typer(bench_lifelong.app)
 bench.app.add_typer(bench_rgbd.app)
+bench.app.add_typer(bench_speed.app)
 app.command()(launch.launch)
 bench.app.command("ros")(launch.bench_ros)
 
