@@ -52,8 +52,8 @@ def use_cache(memory: Memory) -> None:
 
 def _digest(model: ObjectModel) -> str:
     digest = hashlib.sha256(b"%a" % model.spacing + checksum(build_profile.__module__))
-    digest.update(np.ascontiguousarray(model.points))
-    digest.update(np.ascontiguousarray(model.turns))
+    digest.update(np.ascontiguousarray(model.points).data)
+    digest.update(np.ascontiguousarray(model.turns).data)
     return digest.hexdigest()
 
 

@@ -70,7 +70,7 @@ class _Frame:
 
     @property
     def camera(self) -> Hashable:
-        return self.eye, self.reading.sensor
+        return id(self.eye), self.reading.sensor
 
     @cached_property
     def whole(self) -> Percepts | None:

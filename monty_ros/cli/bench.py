@@ -89,6 +89,8 @@ def scenes(
     ] = None,
     skip: Skip = None,
     seed: Seed = 0,
+    workers: Workers = None,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Find objects in RGB-D frames, with and without masks.

@@ -24,7 +24,7 @@ LOOKUPS = 128  # of each
 
 def build_profile(table: Tables, pairs: Pairs) -> Array:
     """Of a single object: a log likelihood for each shape, then for each entry of the palette."""
-    counts = np.zeros((DISTANCES, SLOPES, SLOPES, FOLDS), np.float32)
+    counts: Array = np.zeros((DISTANCES, SLOPES, SLOPES, FOLDS), np.float32)
     counts.ravel()[pairs.objects[0]["least_shape"] :][: len(pairs.starts) - 1] = np.diff(
         pairs.starts
     )
@@ -40,7 +40,7 @@ def build_profile(table: Tables, pairs: Pairs) -> Array:
         shapes[: listed[0] + 1] = counts[listed[0]] / counts[listed[0]].mean()
 
     colours = table.points["colour"][:200]
-    misfits = np.square((COLOURS[:, None] - colours) / np.float32(COLOUR_NOISE)).sum(2)
+    misfits = np.square((COLOURS[:, None] - colours) / np.array(COLOUR_NOISE, np.float32)).sum(2)
     likes = np.nan_to_num(np.exp(-0.5 * misfits), nan=0.3).mean(1)
     nats = np.log1p(np.concatenate([shapes.ravel() / RARE_SHAPE, likes / RARE_COLOUR, [0]]))
     return np.minimum(STEPS * nats, 255).astype(np.uint8)

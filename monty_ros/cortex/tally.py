@@ -66,8 +66,8 @@ def _count(
 ) -> tuple[int, int]:
     """One object at a time, so that its counts stay in the fastest cache."""
     best, its = 0, pairs.objects[number]
-    for slot in range(its.keys * TURNS):
-        counts[slot] = 0
+    for i in range(its.keys * TURNS):
+        counts[i] = 0
     for k in range(len(chosen)):
         start, end = partners_of(pairs, its, chosen[k, 0])
         for i in range(start, end):

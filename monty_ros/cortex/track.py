@@ -29,6 +29,9 @@ PERCEPTS = 128  # of such a view
 class Track:
     """Its module's trail moves with the object: it is in the fixed frame of the first sight."""
 
+    claim: Claim
+    _sample: Array  # percepts of that claim
+
     def __init__(self, number: int, claim: Claim, module: LearningModule, scene: Scene) -> None:
         self.number, self._module = number, module
         self.wholeness, self.trust = claim.wholeness, -math.inf

@@ -43,14 +43,14 @@ def episodes(memory: Path, walks: Sequence[Path]) -> Iterator[Episode]:
 
 
 def _episode(memory: Path, walk: Path) -> Episode:
-    ai = _loaded(memory)
+    ai = loaded(memory)
     percepts = read_percepts(walk, **config("percept_files"))
     result = replace(ai.recognize(percepts), source=str(walk))
     return Episode(result, ai.slowest, _peak_memory())
 
 
 @lru_cache(maxsize=1)
-def _loaded(memory: Path) -> TimedAI:
+def loaded(memory: Path) -> TimedAI:
     warm_mind(ai := TimedAI().load(memory))
     return ai
 

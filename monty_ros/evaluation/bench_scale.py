@@ -24,8 +24,8 @@ class Size:
     objects: int  # each is walked on once
     correct: int
     wrong: int
-    mean_steps: float
-    mean_cpu_ms: float
+    mean_steps: float | None
+    mean_cpu_ms: float | None
     peak_memory_mb: float
     first_result_seconds: float  # from the start of `monty recognize`, by the clock
 

@@ -2,13 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
+from monty_ros.actions import Result
+from monty_ros.bodies.recordings.recording import open_recording
+from monty_ros.components.cluster import spread
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.bench import scratch
+from monty_ros.evaluation.bench_episodes import loaded
 from monty_ros.evaluation.scenes import write_scenes
 from monty_ros.evaluation.scoring import SceneScore, read_scene_truth, score_scenes
-from monty_ros.files import recognize
+from monty_ros.files import recognize_recording
 from monty_ros.progress import Progress, quietly
 from monty_ros.teaching.lessons import learn
 
@@ -39,11 +45,16 @@ def bench_scenes(
             learn(path, memory, name)
 
         def score(masks: bool) -> SceneScore:
-            results = list(recognize(scenes, memory, masks, progress=progress))
-            return score_scenes(results, scenes, meshes)
+            met = spread(partial(_recognize, memory, masks), [s.absolute() for s in scenes])
+            results = chain.from_iterable(progress(met, "Recognising", len(scenes)))
+            return score_scenes([*results], scenes, meshes)
 
         masked = all((scene / "mask_visib").is_dir() for scene in scenes)
         return Scenes(len(meshes), len(scenes), score(True) if masked else None, score(False))
+
+
+def _recognize(memory: Path, masks: bool, scene: Path) -> list[Result]:
+    return [*recognize_recording(loaded(memory), open_recording(scene, masks))]
 
 
 def find_scenes(folder: Path, meshes: Mapping[str, Path]) -> list[Path]:

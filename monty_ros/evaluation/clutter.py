@@ -36,7 +36,7 @@ class Thing(NamedTuple):
 def arrange(names: Sequence[str], read: Callable[[str], Solid], rng: Rng) -> list[Thing]:
     """Some of the named objects, and strangers that are made from others of them."""
     count = rng.integers(THINGS[0], THINGS[1] + 1)
-    chosen = rng.choice(names, count, replace=count > len(names)).tolist()
+    chosen = rng.choice(names, int(count), replace=bool(count > len(names))).tolist()
     if rng.random() < TWICE:
         chosen[-1] = chosen[0]
     things: list[Thing] = []
@@ -120,7 +120,8 @@ def hand(held: Thing, rng: Rng) -> Thing:
     """A forearm, a palm and four fingers that reach down to the top of a thing."""
     capsule = trimesh.creation.capsule
     limbs = [capsule(0.25, 0.03).apply_translation((0, 0, -0.3))]
-    limbs += [capsule(0.05, 0.04).apply_scale((1, 0.4, 1)).apply_translation((0, 0, -0.12))]
+    palm = make_pose((0, 0, -0.12)) @ np.diag([1, 0.4, 1, 1])
+    limbs += [capsule(0.05, 0.04).apply_transform(palm)]
     limbs += [capsule(0.08, 0.009).apply_translation((x / 100, 0, -0.05)) for x in (-3, -1, 1, 3)]
     tone = rng.uniform(0.45, 1) * np.array([0.92, 0.68, 0.56])
     solid = Solid([Skin.of(np.concatenate([limb.triangles for limb in limbs]), tone)])

@@ -76,7 +76,8 @@ def _area(thing: Thing, shot: Shot) -> float:
     """In pixels, with nothing in the way, and with a border for what the frame cuts off."""
     fx, fy, cx, cy = np.divide(shot.intrinsics, 2)
     wide = Intrinsics(fx, fy, cx + SHAPE[1] / 4, cy + SHAPE[0] / 4)
-    return 4 * max(np.count_nonzero(render(_drawn([thing]), shot.camera, wide, SHAPE).depth), 1)
+    depth = render(_drawn([thing]), shot.camera, wide, SHAPE).depth
+    return 4 * max(int(np.count_nonzero(depth)), 1)
 
 
 def furniture(things: list[Thing], rng: Rng) -> Drawn:

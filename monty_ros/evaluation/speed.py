@@ -240,6 +240,6 @@ def _decode(folder: Path) -> None:
 
 def _enlarged(frame: CameraReading, times: int) -> CameraReading:
     (fx, fy, cx, cy), shift = frame.intrinsics, (times - 1) / 2
-    depth, rgb = (np.repeat(np.repeat(a, times, 0), times, 1) for a in (frame.depth, frame.rgb))
+    depth, rgb = (np.asarray(a).repeat(times, 0).repeat(times, 1) for a in (frame.depth, frame.rgb))
     lens = Intrinsics(fx * times, fy * times, cx * times + shift, cy * times + shift)
     return replace(frame, depth=depth, rgb=rgb, intrinsics=lens)

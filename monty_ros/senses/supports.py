@@ -76,7 +76,7 @@ def _extent(points: Array, on: Array, largest: bool, least_width: float) -> Arra
         if largest and (cut or wide):
             return np.ones_like(on)
         if cut and wide:  # it ends where it is seen to, and cuts through nothing beyond
-            solid = (boxes[:, 4] > 12).view(np.uint8)[labels] & on
+            solid = (boxes[:, 4] > 12).view(np.uint8)[np.asarray(labels, int)] & on
             hull = cv2.fillConvexPoly(solid, cv2.convexHull(cv2.findNonZero(solid)), (1,))
             return cv2.dilate(hull, np.ones((9, 9), np.uint8)) > 0
     return None
