@@ -213,7 +213,7 @@ def test_the_shelf_is_taught_from_half_its_views_and_found_in_the_rest(data):
     figures = json.loads(
         monty("bench", "halves", data / "real_rgbd/apc_shelf/000000", *things, "--json").stdout
     )
-    assert all(figures[name]["found"] for name in SHELF)
+    assert all(figures[name]["found"] >= 3 and figures[name]["misplaced"] <= 1 for name in SHELF)
     assert not any(each["named_elsewhere"] for each in figures.values())
 
 

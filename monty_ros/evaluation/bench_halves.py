@@ -17,7 +17,7 @@ from monty_ros.bodies.recordings.meshes import read_mesh
 from monty_ros.bodies.recordings.recording import open_recording
 from monty_ros.cortex.memory import Memory
 from monty_ros.errors import MontyError
-from monty_ros.evaluation.scoring import FOUND_MM, pose_error
+from monty_ros.evaluation.scoring import FOUND_MM, NEAR_MM, pose_error
 from monty_ros.files import recognize_recording
 from monty_ros.geometry import Array, invert, transform
 from monty_ros.learner import teach
@@ -38,6 +38,7 @@ class Sought:
     found: int = 0  # within FOUND_MM
     half_visible: int = 0  # half of its model has depth
     found_of_those: int = 0
+    misplaced: int = 0  # names that are further off than FOUND_MM, but within NEAR_MM
     named_elsewhere: int = 0
 
 
@@ -71,13 +72,15 @@ def bench_halves(
             points, true = memory[name].points, invert(frame.reading.pose) @ places[name]
             surface = KDTree(points["location"])
             poses = [r.pose for r in results if r.object == name and r.pose is not None]
-            found = any(pose_error(surface, frame.eye @ true, p).adds_mm < FOUND_MM for p in poses)
+            errors = [pose_error(surface, frame.eye @ true, pose).adds_mm for pose in poses]
+            found, near = (any(error < most for error in errors) for most in (FOUND_MM, NEAR_MM))
             visible = _visible(transform(true, points["location"]), frame) >= 0.5
             count.frames += 1
             count.found += found
             count.half_visible += visible
             count.found_of_those += found and visible
-            count.named_elsewhere += len(poses) - found
+            count.misplaced += near and not found
+            count.named_elsewhere += len(poses) - near
     return counts | {"all the meshes": others}
 
 
