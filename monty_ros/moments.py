@@ -61,7 +61,8 @@ class Moment:
 
     def thoughts(self) -> list[Thought]:
         """One for each thing attended to. Ask before the next step, which changes them."""
-        return [_thought(module) for module in self._modules]
+        ours = (each for each in self._modules if isinstance(each, LearningModule))
+        return [_thought(module) for module in ours]  # a plug-in's may think in any way
 
 
 Watcher = Callable[[Moment], object]

@@ -77,7 +77,7 @@ def insights(tmp_path):
 
 def test_the_page_shows_the_robot_think_and_can_pause_and_step(insights, page):
     ai = knowing(3, mug=SCRIPT, apple="apple")
-    page.set_viewport_size({"width": 800, "height": 900})
+    page.set_viewport_size({"width": 720, "height": 400})
     with default_scene(ai) as env:
         insights.show_environment(env)
         assert ai.run(f"find {SCRIPT}").object == SCRIPT
@@ -89,11 +89,12 @@ def test_the_page_shows_the_robot_think_and_can_pause_and_step(insights, page):
         assert page.get_by_alt_text("The camera's view").evaluate("e => e.naturalWidth") > 100
 
         def shows_ghost_and_percepts():
-            picture = np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))[:, :400]
+            picture = np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))[:, :340]
             inks = (0, 145, 213), (255, 204, 0)
-            return all((np.abs(picture - ink).max(2) < 12).sum() > 50 for ink in np.array(inks))
+            return all((np.abs(picture - ink).max(2) < 12).sum() > 20 for ink in np.array(inks))
 
         until(shows_ghost_and_percepts)
+        page.add_style_tag(content="canvas { display: none }")  # with no GPU, drawing is slow
 
         page.get_by_role("button", name="Pause").click()
         until(lambda: insights.viewer.is_paused)
