@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from monty_ros.cli import bench
-from monty_ros.cli.options import Json, Robot, Seed
+from monty_ros.cli.options import Cluster, Json, Robot, Seed, Workers
 
 app = Typer()
 
@@ -37,6 +37,8 @@ def retention(
     first: Annotated[int, Option(min=1, help="The objects that are met before and after.")] = 10,
     skip: bench.Skip = None,
     seed: Seed = 0,
+    workers: Workers = None,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Meet the first objects learned, before and after all the others are.
