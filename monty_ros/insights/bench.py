@@ -41,7 +41,7 @@ class Cost:
     without_ms: float  # of wall time a step, in the median round
     with_viewer_ms: float
     slower_percent: float  # the median over pairs of rounds
-    more_cpu_percent: float  # likewise, of all threads: it holds on a busy machine too
+    more_cpu_percent: float  # likewise, of all threads
     draws: int  # of the page, in all rounds
 
 

@@ -114,14 +114,16 @@ class Viewer:
                 if self._closed:
                     return
                 number, shot = self._advance()
-            began = time.thread_time()
+            began = time.perf_counter(), time.thread_time()
             if self.is_open and shot is not self._shown:
                 try:
                     self._draw(number, shot)
                 except Exception:  # a picture is never worth a robot's run
                     log.exception("The viewer could not draw tick %d.", shot.tick)
                 self._shown = shot
-            cost = 0 if self._film.every_step else time.thread_time() - began
+            # Half of the wall time may be the loop's own turn. More shows a machine that is busy.
+            cost = max((time.perf_counter() - began[0]) / 2, time.thread_time() - began[1])
+            cost *= not self._film.every_step
             rest = min(max(cost / SHARE, TICK), LONGEST_REST)
 
     def _advance(self) -> tuple[int, Shot]:
