@@ -10,6 +10,7 @@ from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.fusion import MAX_POINTS
 from monty_ros.cortex.memory import Memory
 from monty_ros.cortex.object_model import ObjectModel
+from monty_ros.cortex.registration import register
 from monty_ros.errors import MontyError
 from monty_ros.evaluation.bench import find_meshes
 from monty_ros.evaluation.endurance import bench_kills, bench_soak
@@ -44,7 +45,8 @@ def test_a_model_grows_as_a_thing_is_turned_before_a_fixed_camera():
     for way in [(0, 1, 1), (0, 1, 0), (0, 1, -1), (0, 0, -1), (0, -1, -1), (0, -1, 0)]:
         assert absorb(memory, side("teapot", way), Belief()).object == "object-1"
     (last,) = memory.values()
-    assert gap(last) < gap(first) / 4 and len(last.points) <= MAX_POINTS
+    before, after = (register(model, samples.model("teapot")) for model in (first, last))
+    assert after.clean and after.novel < before.novel / 4 and len(last.points) <= MAX_POINTS
     assert last.diameter == pytest.approx(samples.model("teapot").diameter, abs=0.006)
 
 
