@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count, islice
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -37,7 +37,7 @@ WALK = 600  # likewise, with no body
 UNDERSIDE = -0.7  # the height of a normal that no camera can face
 NOISE = {"location_noise": 0.0005, "normal_noise": 0.05, "colour_noise": 0.02}
 NAMES = 5  # that a doomed process learns, over and over
-LIFE = 0.12  # seconds, at most
+LIFE = 0.12  # seconds, at most, after the saves that it is allowed
 FRESH_FILE = 25  # kills, so that some come as a file is being made
 
 Meetings = Generator[tuple[int, int], None, None]  # the ticks and percept batches of each
@@ -136,10 +136,13 @@ def bench_kills(seed: int, kills: int, progress: Progress = quietly) -> Kills:
             process = context.Process(target=_live, args=(path, 1000 * life, theirs))
             process.start()
             theirs.close()
+            # On a busy machine, time alone would end nearly every life before its first save.
+            reports = _drain(ours)
+            heard = [*islice(reports, rng.integers(3) if life % FRESH_FILE else 0)]
             time.sleep(rng.uniform(0, LIFE if life % FRESH_FILE else LIFE / 5))
             process.kill()
             process.join()
-            for lessons in _drain(ours):
+            for lessons in chain(heard, reports):
                 saved, reported = saved | lessons, reported + 1
             torn += any(Path(f"{path}-{kind}").exists() for kind in ("journal", "new"))
             try:
