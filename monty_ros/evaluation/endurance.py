@@ -138,7 +138,7 @@ def bench_kills(seed: int, kills: int, progress: Progress = quietly) -> Kills:
             theirs.close()
             # On a busy machine, time alone would end nearly every life before its first save.
             reports = _drain(ours)
-            heard = [*islice(reports, rng.integers(3) if life % FRESH_FILE else 0)]
+            heard = [*islice(reports, int(rng.integers(3)) if life % FRESH_FILE else 0)]
             time.sleep(rng.uniform(0, LIFE if life % FRESH_FILE else LIFE / 5))
             process.kill()
             process.join()
