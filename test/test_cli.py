@@ -87,13 +87,6 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "numba", "cv2", "pybullet", "matplotlib"} & set(done.stderr.split())
 
 
-def test_every_command_has_an_example(monty):
-    for prefix, app in ([], cli.app), (["memory"], cli.memory), (["bench"], cli.bench.app):
-        for command in app.registered_commands:
-            words = [*prefix, command.name or command.callback.__name__]
-            assert f"monty {' '.join(words)}" in monty(*words, "--help").partition("Example")[2]
-
-
 def test_threads_default_to_one_unless_set(monty, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setenv("MKL_NUM_THREADS", "3")

@@ -43,9 +43,8 @@ class Parts:
 
 def groups(labels: Array, least: float) -> list[Array]:
     """The members of each label that has at least so many."""
-    return [
-        np.flatnonzero(labels == k) for k in np.flatnonzero(np.bincount(labels + 1)[1:] >= least)
-    ]
+    order, ends = np.argsort(labels, kind="stable"), np.bincount(labels + 1).cumsum()
+    return [order[ends[k] : ends[k + 1]] for k in np.flatnonzero(np.diff(ends) >= least)]
 
 
 @kernel

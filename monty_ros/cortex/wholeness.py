@@ -35,12 +35,14 @@ class Signs(NamedTuple):
 WEIGHTS = np.array(Signs(2.7, 0.7, 1.2, 6.1, -10.6, 10.1, 4.7, -8.5, 1.24, -1.4))
 BIAS = -14.4
 USUAL_TINT = 0.1
+MOST_TINT = 0.15  # more than that, by any light
+REPAINTED = 30.0  # nats, for each unit of tint beyond it
 PLAIN = 0.002  # the variance of colour that is only noise
 
 
 def wholeness(signs: Signs) -> float:
     """In nats."""
-    return float(WEIGHTS @ signs + BIAS)
+    return float(WEIGHTS @ signs + BIAS - REPAINTED * max(signs.tint - MOST_TINT, 0))
 
 
 @kernel
