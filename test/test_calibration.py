@@ -14,7 +14,7 @@ from boards import connect, new_board
 
 from monty_ros.bodies.hardware import saved
 from monty_ros.bodies.hardware.arm import SerialArm
-from monty_ros.bodies.hardware.calibration import RADIANS
+from monty_ros.bodies.hardware.calibration import RADIANS, read_calibration
 from monty_ros.bodies.hardware.realsense import RealSense
 from monty_ros.bodies.hil.bus import VirtualBus
 from monty_ros.bodies.twin.fingertip import BLUR
@@ -233,8 +233,10 @@ def test_hand_eye_corrects_what_the_real_driver_reads(tmp_path, shots, monkeypat
         found = calibrate_hand_eye(robot, port, person=Helper(Show=show))
         pose(RIG.joints)
         believed = saved.rig(robot).pose(":camera", RIG.ordered(angles(robot, port)))
-        person = Helper(Move=arm.sweep)
+        assert not saved.is_stale(robot, read_calibration(saved.joints(robot), RIG))
+        person = Helper(Move=lambda: arm.sweep(0.95))
         calibrate_joints(robot, port, person)
+        assert saved.is_stale(robot, read_calibration(saved.joints(robot), RIG))
     mm, degrees = apart(believed, RIG.pose(":camera", RIG.home))
     assert mm < 2 and degrees < 0.5
     assert found.moved_mm == pytest.approx(10, abs=1.5) and found.residual_mm < 1

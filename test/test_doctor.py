@@ -154,6 +154,9 @@ def test_a_hand_eye_that_is_missing_stale_or_damaged_stops_no_other_check(arm):
     file = saved.save_hand_eye("so101", (0, 0, 0), (0, 0, 0), ZEROS)
     os.utime(file, (0, 0))
     assert "calibrated since" in said("warning", port=arm.port)
+    other = {name: j._replace(homing_offset=9) for name, j in arm.calibration(RIG).items()}
+    saved.save_hand_eye("so101", (0, 0, 0), (0, 0, 0), ZEROS, other)
+    assert "or this is another arm" in said("fault", port=arm.port)
     file.write_text("{")
     assert said("fault", port=arm.port).startswith("hand-eye: Cannot use")
     assert "pose: " in said("ok", port=arm.port)

@@ -311,7 +311,13 @@ def test_hardware_moves_only_with_enable_and_a_measured_camera(tmp_path, camera)
         with pytest.raises(MontyError, match="calibrate hand-eye"):
             run("identify", None, mode="hardware", robot=robot, devices=devices)
         assert not any(servo["torque"] or servo["goal"] for servo in bus.servos)
-        saved.save_hand_eye(robot, (0, 0, 0), (0, 0, 0), dict.fromkeys(rig.joints, 0))
+        found = robot, (0, 0, 0), (0, 0, 0), dict.fromkeys(rig.joints, 0)
+        other = {name: j._replace(homing_offset=9) for name, j in bus.calibration(rig).items()}
+        saved.save_hand_eye(*found, other)
+        with pytest.raises(MontyError, match="calibrated since hand-eye"):
+            run("identify", None, mode="hardware", robot=robot, devices=devices)
+        assert not any(servo["torque"] or servo["goal"] for servo in bus.servos)
+        saved.save_hand_eye(*found, bus.calibration(rig))
         with runner.embody(ai, "hardware", robot, devices):
             assert ai.body.rig.finger is None
             for _ in range(600):

@@ -15,6 +15,7 @@ from transforms3d.euler import mat2euler
 
 from monty_ros.bodies.hardware import saved
 from monty_ros.bodies.hardware.arm import SerialArm
+from monty_ros.bodies.hardware.calibration import Calibration
 from monty_ros.bodies.hardware.realsense import RealSense
 from monty_ros.calibration.board import Board, Sighting
 from monty_ros.calibration.joints import PATIENCE, let_go
@@ -82,11 +83,12 @@ def calibrate_hand_eye(
     board_link(rig)
     # The driver behind the topic may be ours, and so be using the zeros that were found before.
     kept = saved.zeros(robot) if source is None else {}
-    with _opened(robot, source, person, calibration, camera) as sense:
+    with _opened(robot, source, person, calibration, camera) as (sense, joints):
         views = collect(rig, sense, board or Board(), person)
     found = solve(rig, views, free_zeros=bool(rig.servos and source))
     zeros = kept or {name: math.radians(zero) for name, zero in found.zeros_degrees.items()}
-    return replace(found, file=str(saved.save_hand_eye(robot, found.xyz, found.rpy, zeros)))
+    file = saved.save_hand_eye(robot, found.xyz, found.rpy, zeros, joints)
+    return replace(found, file=str(file))
 
 
 def board_link(rig: Rig) -> str:
@@ -229,13 +231,14 @@ def _opened(
     person: Person,
     calibration: str | Path | None,
     camera: str | None,
-) -> Iterator[Sense]:
+) -> Iterator[tuple[Sense, Calibration]]:
+    """With the calibration that the joints are read by, as far as that is known."""
     if callable(source):
-        yield source
+        yield source, {}
         return
     with ExitStack() as devices:
         if source is None:
-            yield devices.enter_context(visiting(robot, camera)).sense
+            yield devices.enter_context(visiting(robot, camera)).sense, saved.hand_eye_joints(robot)
             return
         arm = devices.enter_context(SerialArm.open(source, Rig.load(robot), PATIENCE))
         arm.load_calibration(calibration or saved.joints(robot))
@@ -250,4 +253,4 @@ def _opened(
             return {name: state.position for name, state in arm.read().items()}, frame
 
         let_go(arm, person)
-        yield sense
+        yield sense, arm.calibration

@@ -74,6 +74,9 @@ def check_arm(
             cure = "Update them all to one version, with their maker's program."
             yield Finding("warning", "firmware", f"The servos' versions differ. {cure}")
         yield from _check_joints(arm, infos, calibration or saved.joints(robot))
+        with suppress(MontyError):  # `check_mount` reports it
+            if rig.camera and arm.calibration and saved.is_stale(robot, arm.calibration):
+                yield Finding("fault", "hand-eye", saved.STALE)
 
 
 @check("fingertip")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from monty_ros.actions import TICK
 from monty_ros.bodies.hardware import saved
+from monty_ros.bodies.hardware.arm import SerialArm
 from monty_ros.bodies.hardware.body import Hardware
 from monty_ros.bodies.hardware.control import Controller
 from monty_ros.bodies.hardware.fingertip import Fingertip
@@ -61,6 +62,8 @@ def connect(
         controller = ear = None
         if port:
             arm = devices.enter_context(open_arm(port, rig, calibration or saved.joints(robot)))
+            if rig.camera and isinstance(arm, SerialArm) and saved.is_stale(robot, arm.calibration):
+                raise MontyError(saved.STALE)
             finger = None
             if finger_port:
                 finger = Fingertip(finger_port, rig.finger, saved.taxels(robot))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from monty_ros.bodies.hardware.calibration import Calibration, JointRange
 from monty_ros.bodies.hardware.fingertip import TaxelCalibration
 from monty_ros.bodies.hardware.fingertip_frames import TAXELS
 from monty_ros.components.settings import data_directory
@@ -18,6 +19,10 @@ from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig, Triple
 
 FURTHEST_ZERO = 0.2  # radians by which hand-eye may move a joint's zero
+STALE = (
+    "The joints have been calibrated since hand-eye was, or this is another arm, so the camera's "
+    "place is not known. Run `monty calibrate hand-eye` again, with --port."
+)
 
 
 def file(robot: str | Path, what: str) -> Path:
@@ -57,9 +62,28 @@ def zeros(robot: str | Path) -> dict[str, float]:
     return {name: after.get(name, 0) - before.get(name, 0) for name in plain.joints}
 
 
-def save_hand_eye(robot: str | Path, xyz: Triple, rpy: Triple, zeros: dict[str, float]) -> Path:
-    content = {"xyz": xyz, "rpy": rpy, "zeros": zeros, "rig": _premises(Rig.load(robot))}
-    return save(robot, "hand-eye", content)
+def hand_eye_joints(robot: str | Path) -> Calibration:
+    """The joints' calibration that hand-eye was found with. Empty if it did not read the servos."""
+    if not file(robot, "hand-eye").exists():
+        return {}
+    with _reading(robot, "hand-eye") as found:
+        return {name: JointRange(*joint) for name, joint in dict(found["joints"]).items()}
+
+
+def is_stale(robot: str | Path, now: Calibration) -> bool:
+    """Hand-eye makes up for one calibration's errors, and would add to another's."""
+    return hand_eye_joints(robot) not in ({}, now)
+
+
+def save_hand_eye(
+    robot: str | Path,
+    xyz: Triple,
+    rpy: Triple,
+    zeros: dict[str, float],
+    joints: Calibration | None = None,
+) -> Path:
+    premises = {"rig": _premises(Rig.load(robot)), "joints": joints or {}}
+    return save(robot, "hand-eye", {"xyz": xyz, "rpy": rpy, "zeros": zeros} | premises)
 
 
 def taxels(robot: str | Path) -> TaxelCalibration | None:
