@@ -9,6 +9,8 @@ from monty_ros.actions import Result
 from monty_ros.ai import AI
 from monty_ros.bodies.recordings.bags.player import Player
 from monty_ros.bodies.recordings.playback import Playback, is_run
+from monty_ros.bodies.recordings.recorder import mind_settings
+from monty_ros.components.settings import overrides
 from monty_ros.errors import MontyError
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_mind
@@ -32,6 +34,7 @@ def replay(
         yield from files.recognize_recording(ai, player.recording(), progress)
         return
     body = Playback(player.bag, robot)
+    _check_settings(body)
     ai = AI(body.learning_modules).attach(body)
     if body.objects:
         _remember(ai, body, model)
@@ -42,6 +45,22 @@ def replay(
         if body.job:
             ai.start(body.job)
         yield from (replace(a, source=str(bag)) for a in ai.act() if isinstance(a, Result))
+
+
+def _check_settings(body: Playback) -> None:
+    """They are compared, and not taken from the file, as a setting can name code to run."""
+    then, now = body.settings, mind_settings()
+    meant = tuple(f"{key.removesuffix('.use')}." for key in overrides())
+    changes = [
+        f"{key} was {then.get(key, 'not set')}, and is {now.get(key, 'not set')}"
+        for key in sorted({*then, *now})
+        if then.get(key) != now.get(key) and not f"{key}.".startswith(meant)
+    ]
+    if changes:
+        raise MontyError(
+            f"{body.bag.source} was recorded under other settings: {'; '.join(changes[:5])}. "
+            "Replay it in its own project, or choose each value with `monty --set KEY=VALUE`."
+        )
 
 
 def _remember(ai: AI, body: Playback, model: str | Path | None) -> None:

@@ -13,7 +13,7 @@ from bag_samples import camera, link, write_bag
 from rosbags.highlevel import AnyReader
 from typer.testing import CliRunner
 
-from monty_ros import AI, Environment, FingerAgent, Result, learn, store
+from monty_ros import AI, Environment, FingerAgent, Result, config, learn, store
 from monty_ros.actions import Tap
 from monty_ros.bodies.recordings.bags.inspection import inspect
 from monty_ros.bodies.recordings.bags.player import Player
@@ -130,6 +130,15 @@ def test_a_replay_stops_where_the_ai_would_move_otherwise(run, tmp_path):
     store.save(other := tmp_path / "other.monty", samples.memory("mug"))
     with pytest.raises(MontyError, match="lacks 'soup_can'"):
         list(replay(run[0], other))
+
+
+def test_a_replay_takes_other_settings_only_if_they_are_asked_for(run, monkeypatch):
+    monkeypatch.setenv("MONTY_POLICY_PATIENCE_LOOK", "2")
+    with pytest.raises(MontyError, match=r"policy\.patience\.look was 6, and is 2"):
+        next(replay(run[0]))
+    config("policy.patience.look", 2)
+    with pytest.raises(MontyError, match="would move otherwise"):  # so it has begun
+        next(replay(run[0], robot="house"))
 
 
 def test_the_twin_s_truth_scores_its_recording(run, model):

@@ -35,6 +35,7 @@ class Playback:
             if run["version"] > VERSION:
                 raise MontyError("a later release recorded it. Upgrade monty_ros.")
             self.learning_modules: int = run["learning_modules"]
+            self.settings: dict[str, str] = dict(run["settings"])
             self.objects: list[str] = [*run["objects"]]  # in its memory at the start
             self.model: str | None = run["model"]  # that memory's file
             self.snapshot = tuple(run["snapshot"] or ())  # of that memory: its id and time

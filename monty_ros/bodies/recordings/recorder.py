@@ -21,6 +21,7 @@ from monty_ros.codecs.detections import Detections
 from monty_ros.codecs.headers import SECOND, Fields, Header
 from monty_ros.codecs.streams import CLOUD, FOUND, RUN, SURFACES, TF, TICKS, TRUTH, encode_reading
 from monty_ros.codecs.transforms import encode_transforms
+from monty_ros.components.settings import explain
 from monty_ros.errors import MontyError
 from monty_ros.motor.rig import Rig
 from monty_ros.readings import CameraReading, Reading
@@ -113,6 +114,7 @@ def record_run(
         "job": job,
         "rig": asdict(body.rig),  # as it was calibrated and fitted
         "learning_modules": ai.num_learning_modules,
+        "settings": mind_settings(),
         "objects": [*ai.memory],
         "sightings": dict(ai.memory.sightings),
         "model": file and str(file.absolute()),
@@ -124,6 +126,12 @@ def record_run(
             yield
         finally:
             ai.body = body
+
+
+def mind_settings() -> dict[str, str]:
+    """Those that decide what an AI makes of its readings, as text. The count is kept apart."""
+    rows = (row for topic in ("agents", "learning", "memory", "policy") for row in explain(topic))
+    return {key: str(value) for key, value, _ in rows if key != "learning.count"}
 
 
 def encode_truth(header: Header, env: "Environment") -> Fields:
