@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer
 
 from monty_ros.cli import bench
-from monty_ros.cli.devices import FingerPort, Joints, Port
-from monty_ros.cli.options import Json, Robot, Seed
+from monty_ros.cli.options import Calibration, FingerPort, Json, Port, Robot, Seed
 from monty_ros.cli.output import note
 from monty_ros.errors import MontyError
 
@@ -90,7 +89,7 @@ def sim_to_real(
     sweep: Annotated[bool, Option(help="Also worsen noise, backlash and calibration.")] = True,
     port: Port = None,
     finger_port: FingerPort = None,
-    calibration: Joints = None,
+    calibration: Calibration = None,
     enable: Annotated[bool, Option("--enable", help="Let real motors move.")] = False,
     real: Annotated[
         list[str] | None, Option(metavar="NAME", help="An object that you will show the hardware.")

@@ -6,15 +6,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from monty_ros.cli.options import Json, Robot
+from monty_ros.cli.options import Calibration, FingerPort, Json, Port, Robot
 from monty_ros.cli.output import say, say_figures, say_json, working
 from monty_ros.errors import MontyError
 
-Port = Annotated[str | None, Option(metavar="DEVICE", help="The arm's serial port.")]
-FingerPort = Annotated[str | None, Option(metavar="DEVICE", help="The fingertip's serial port.")]
-Joints = Annotated[
-    str | None, Option(metavar="FILE", help="The joints' calibration, or its id in LeRobot.")
-]
 Camera = Annotated[
     str | None, Option(metavar="NAME", help="Its ROS driver: default, realsense, orbbec, oak, zed.")
 ]
@@ -32,7 +27,7 @@ def doctor(
     robot: Robot = "so101",
     port: Port = None,
     finger_port: FingerPort = None,
-    calibration: Joints = None,
+    calibration: Calibration = None,
     camera: Camera = None,
     namespace: Annotated[str, Option(help="Of the ROS graph.")] = "",
     as_json: Json = False,
@@ -100,7 +95,7 @@ def hand_eye(
     robot: Robot = "so101",
     port: Port = None,
     camera: Camera = None,
-    calibration: Joints = None,
+    calibration: Calibration = None,
     square: Square = 30,
     as_json: Json = False,
 ) -> None:

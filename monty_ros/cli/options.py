@@ -58,4 +58,11 @@ Cluster = Annotated[
     str | None,
     _setting("--cluster", "cluster.address", metavar="ADDRESS", help="Use this Dask scheduler."),
 ]
-Robot = Annotated[str, Option(metavar="RIG", help="so101, house, handheld or a rig file.")]
+RIG = Option(metavar="RIG", help="A built-in rig, such as so101, house or camera, or a rig file.")
+Robot = Annotated[str, RIG]
+Port = Annotated[str | None, Option(metavar="DEVICE", help="The real arm's serial port.")]
+FingerPort = Annotated[str | None, Option(metavar="DEVICE", help="The fingertip's serial port.")]
+Calibration = Annotated[
+    str | None,
+    Option(metavar="FILE", help="The joints', or a LeRobot id. By default, the one that fits."),
+]

@@ -8,23 +8,12 @@ from typing import Annotated
 from typer import Option, Typer
 
 from monty_ros.cli.interrupts import interruptible
-from monty_ros.cli.options import Json, Set
+from monty_ros.cli.options import RIG, Calibration, FingerPort, Json, Port, Set
 from monty_ros.cli.output import note, say_result, working
 from monty_ros.cli.view import Report, View, watching
 
 app = Typer()
 
-
-Rig = Annotated[
-    str | None,
-    Option(metavar="RIG", help="so101 (the default), camera, another built-in rig, or a file."),
-]
-Port = Annotated[str | None, Option(metavar="DEVICE", help="The real arm's serial port.")]
-FingerPort = Annotated[str | None, Option(metavar="DEVICE", help="The fingertip's serial port.")]
-Calibration = Annotated[
-    str | None,
-    Option(metavar="FILE", help="LeRobot's, or its id. By default, the one that the servos hold."),
-]
 Enable = Annotated[bool, Option("--enable", help="Let real motors move.")]
 
 
@@ -34,7 +23,7 @@ def run(
         str | None,
         Option(help="sim (the default), hil (the real drivers on virtual devices) or hardware."),
     ] = None,
-    robot: Rig = None,
+    robot: Annotated[str | None, RIG] = None,
     model: Annotated[
         Path | None, Option(metavar="FILE", help="The memory. By default the twin has its own.")
     ] = None,
