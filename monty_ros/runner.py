@@ -40,11 +40,6 @@ class Devices(NamedTuple):
 NO_DEVICES = Devices()
 
 
-def twin_memory() -> Path:
-    """What the twin learns is kept apart from what is learned of the real world."""
-    return model_file(real=False)
-
-
 def run(
     job: str | None = None,
     mode: str | None = None,

@@ -16,8 +16,8 @@ from monty_ros.codecs.detections import Detections
 from monty_ros.codecs.headers import SECOND, Header, Message
 from monty_ros.codecs.percepts import SentView
 from monty_ros.components.container import container
+from monty_ros.components.settings import model_file
 from monty_ros.errors import MontyError
-from monty_ros.files import default_memory
 from monty_ros.jobs import Jobs
 from monty_ros.keeper import Keeper
 from monty_ros.nodes.inputs import is_simulated, rig_of
@@ -26,7 +26,6 @@ from monty_ros.nodes.remote import RemoteMotor, RemoteSenses
 from monty_ros.nodes.voting import Leader
 from monty_ros.observation import Observation
 from monty_ros.pilot import Pilot
-from monty_ros.runner import twin_memory
 
 
 class Relay(logging.Handler):
@@ -51,7 +50,7 @@ class LearningNode(Node):
         logging.getLogger("monty_ros").addHandler(Relay(self))
         logging.getLogger("monty_ros").setLevel(logging.INFO)
         model = self.parameter("model", "", "The memory's file. The twin has its own by default.")
-        self.path = Path(model or (twin_memory() if is_simulated(self) else default_memory()))
+        self.path = Path(model or model_file(real=not is_simulated(self)))
         rig = rig_of(self)
         self.motor = RemoteMotor(self, rig) if rig and rig.urdf else None
         self.keeper, memory = Keeper(), container().make("memory")
