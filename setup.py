@@ -24,7 +24,7 @@ TEST = [
 ]
 FIRMWARE = ["share/firmware/*.[ch]", "share/firmware/Makefile"]
 PAGES = ["insights/pages/*", "registry/*.html"]
-LINT = ["import-linter>=2.1", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
+LINT = ["import-linter>=2.18", "mypy>=1.11", "ruff>=0.6", "types-PyYAML"]
 
 # Ours are found just as a plug-in's are: by role and API version, and then by name.
 COMPONENTS = {
