@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+import psutil
 import pytest
 import yaml
 from boards import calibration_file, knowing_two_mugs, need_toolchain, new_board, rig_file
@@ -155,7 +156,9 @@ def test_the_twin_learns_its_table_as_one_process_does_and_keeps_off_real_topics
         assert {"goal", "objects", "names"} <= {m.ns for array in markers for m in array.markers}
         assert "monty/object-1" in {t.child_frame_id for each in tf for t in each.transforms}
         assert {"sound", "segment"} <= {name for c in [*percepts] for name in decode_cloud(c)}
-        for name in launcher.running:
+        for name, child in launcher.running.items():
+            sockets = psutil.Process(child.pid).net_connections()
+            assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
             published = node.get_publisher_names_and_types_by_node(name, "/")
             outside = {t for t, _ in published if not t.startswith(("/sim/", "/monty/"))}
             assert outside == {"/diagnostics", "/parameter_events", "/rosout"}

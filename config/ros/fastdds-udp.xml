@@ -1,7 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- For the vision node. Over shared memory, a frame must fit the buffer of its publisher, which
-     is not ours to size. Over UDP it need only fit ours. The LOCALHOST discovery range would add
-     shared memory again, so this does what that range does: no multicast, and one peer. -->
+     is not ours to size. Over UDP it need only fit ours. The rest is as in fastdds-local.xml. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
@@ -10,6 +9,7 @@
       <sendBufferSize>4194304</sendBufferSize>
       <receiveBufferSize>4194304</receiveBufferSize>
       <maxInitialPeersRange>32</maxInitialPeersRange>
+      <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="monty_ros" is_default_profile="true">

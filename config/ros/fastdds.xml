@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS's own buffers hold less than one VGA frame. What overflows them is lost or, if it is
-     reliable, sent again seconds later. The nodes use this unless you name a profile of your own. -->
+     reliable, sent again seconds later. This is for drivers, and for nodes that other hosts reach. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>

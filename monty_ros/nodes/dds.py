@@ -15,16 +15,17 @@ UDP_LIMIT, UDP_BUFFER = Path("/proc/sys/net/core/rmem_max"), 4 * 2**20  # bytes
 
 
 def configure(takes_frames: bool) -> None:
-    """Discovery on this host, and buffers that hold whole frames."""
-    profile = "fastdds.xml"
+    """Sockets on loopback alone, and buffers that hold whole frames."""
     local = os.environ.setdefault(RANGE, "LOCALHOST") == "LOCALHOST"
     if local and os.environ.get("ROS_DISTRO") == "humble":  # which ignores the range
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     fast_dds = "fastrtps" in rclpy.get_rmw_implementation_identifier()
     if not fast_dds or os.environ.keys() & {OLD_PROFILE, PROFILE}:
         return
-    roomy = UDP_LIMIT.exists() and int(UDP_LIMIT.read_text()) >= UDP_BUFFER
-    if takes_frames and local and roomy and not os.environ.get("ROS_STATIC_PEERS"):
-        profile, os.environ[RANGE] = "fastdds-udp.xml", "SYSTEM_DEFAULT"
+    profile = "fastdds.xml"
+    if local and not os.environ.get("ROS_STATIC_PEERS"):
+        roomy = UDP_LIMIT.exists() and int(UDP_LIMIT.read_text()) >= UDP_BUFFER
+        profile = "fastdds-udp.xml" if takes_frames and roomy else "fastdds-local.xml"
+        os.environ[RANGE] = "SYSTEM_DEFAULT"  # any other would add a socket on every interface
     name = PROFILE if int(version("rclpy").split(".")[0]) >= KILTED else OLD_PROFILE
     os.environ[name] = str(CONFIG / "ros" / profile)
