@@ -137,3 +137,15 @@ def test_a_bad_rig_is_refused_with_the_cause(tmp_path, old, new, cause):
 def test_an_unknown_rig_lists_those_built_in():
     with pytest.raises(MontyError, match=r"handheld, house, .*so101"):
         Rig.load("so102")
+
+
+def test_a_load_in_per_cent_is_refused_as_it_would_lift_the_limit(tmp_path):
+    with pytest.raises(MontyError, match="a share, such as"):
+        rig_from(tmp_path, SO101 + "limits: {load: 80}")
+
+
+def test_a_rig_is_found_at_home_and_a_slip_in_it_is_given_its_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "arm.yaml").write_text("urdf: so101.urdf\njoints:\n\tshoulder_pan: 0")
+    with pytest.raises(MontyError, match=r"arm.yaml: line 3: [^\n]*$"):
+        Rig.load("~/arm.yaml")

@@ -1,6 +1,7 @@
 """Rigs: which robot this is, where its sensors sit, and what it may do. Units are SI."""
 
 import math
+import os
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
@@ -94,6 +95,10 @@ class Limits:
     load: float = 0.8  # of a serial servo, as a share of its most
     temperature: float = 60.0  # of a serial servo, in °C
 
+    def __post_init__(self) -> None:
+        if self.load > 1:  # no servo would ever reach it
+            raise MontyError(f"limits.load is a share, such as 0.8 for 80%, not {self.load:g}.")
+
 
 @dataclass(frozen=True)
 class Servos:
@@ -136,7 +141,7 @@ class Rig:
     def load(cls, rig: str | Path) -> "Rig":
         """A built-in rig by name, or a rig file. Its URDF lies beside it, or is built in."""
         built_in = {path.stem: path for path in sorted((CONFIG / "rigs").glob("*.yaml"))}
-        path = built_in.get(str(rig), Path(rig))
+        path = built_in.get(str(rig), Path(os.path.expanduser(rig)))  # noqa: PTH111 - it never raises
         if not path.is_file():
             raise MontyError(
                 f"There is no rig {str(rig)!r}. Give a file, or {', '.join(built_in)}."
@@ -149,6 +154,9 @@ class Rig:
                 own = (path.parent / name).is_file() or not (URDF / name).is_file()
                 settings["urdf"] = str((path.parent if own else URDF) / name)
             loaded: Rig = _convert(cls, settings, "rig")
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise MontyError(f"Cannot use the rig {path}: line {line}: {error.problem}.") from error
         except (OSError, RecursionError, yaml.YAMLError, MontyError) as error:
             raise MontyError(f"Cannot use the rig {path}: {error}") from error
         return loaded
