@@ -58,10 +58,10 @@ def run(
     """
     mode = config("run.mode") if mode is None else mode
     job = (config("run.job") or None) if job is None else job
-    port = _check(mode, devices, seconds)
+    has_arm = _check(mode, devices, seconds)
     real = mode == "hardware"
     ours = not container().is_swapped(f"bodies.{mode}")
-    robot = robot or config("run.robot") or ("camera" if real and ours and not port else "so101")
+    robot = robot or config("run.robot") or ("camera" if real and ours and not has_arm else "so101")
     ai = _recall(job, model, model_file(real))
     if ours:
         check_agents(Rig.load(robot), ai.agents)
@@ -98,17 +98,18 @@ def _recall(job: str | None, model: str | Path | None, usual: Path) -> AI:
     return ai
 
 
-def _check(mode: str, devices: Devices, seconds: float | None) -> Device:
-    """It returns the arm's port."""
+def _check(mode: str, devices: Devices, seconds: float | None) -> bool:
+    """It returns whether a port is named, the arm's or that of a fingertip on it."""
     serial = mode == "hardware" and not container().is_swapped("bodies.hardware")
     chosen = (config("bodies.hardware") if serial else {}) | devices.given
-    for port in filter(None, map(chosen.get, ("port", "finger_port"))):
-        check_port(str(port))
+    ports = [chosen[name] for name in ("port", "finger_port") if chosen.get(name)]
+    for port in ports:
+        check_port(port)
     if mode not in MODES:
         raise MontyError(f"A mode is one of {', '.join(MODES)}, not {mode!r}.")
-    for name in devices.given if mode != "hardware" else ():
-        option = f"--{name.replace('_', '-')}"
+    if devices.given and mode != "hardware":
+        option = f"--{next(iter(devices.given)).replace('_', '-')}"
         raise MontyError(f"The mode {mode} uses no real device. Leave out {option}.")
     if seconds is not None and not seconds > 0:
         raise MontyError(f"--seconds must be above 0, not {seconds}.")
-    return chosen.get("port")
+    return bool(ports)

@@ -335,6 +335,7 @@ def test_hardware_moves_only_with_enable_and_a_measured_camera(tmp_path, camera)
         ({"mode": "hil", "devices": runner.Devices(None, __file__)}, "Leave out --finger-port"),
         ({"mode": "hil", "robot": "house"}, "no serial servos"),
         ({"mode": "hardware", "robot": "so101"}, "Give its --port"),
+        ({"mode": "hardware", "devices": runner.Devices(None, __file__)}, "Give its --port"),
         ({"mode": "hardware", "devices": runner.Devices(__file__)}, "as a serial port"),
     ],
 )

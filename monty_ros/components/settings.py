@@ -279,6 +279,8 @@ def _checked(key: str, setting: Setting) -> Any:
         raise setting.error(f"{key} is one of {', '.join(CHOICES[key])}, not {setting.value!r}.")
     if isinstance(value, int | float) and value < 0:
         raise setting.error(f"{key} cannot be below 0, as {value} is.")
+    if str(value).startswith("~") and os.path.expanduser(value) == value:  # noqa: PTH111
+        raise setting.error(f"{key} names no user's home. For your own, write ~/{value[1:]}.")
     if key in NAME_OR_FILE and os.path.isfile(setting.path):  # noqa: PTH113 - it never raises
         return str(setting.path)
     return value

@@ -30,6 +30,8 @@ class Setting(NamedTuple):
             return _convert(kind, self.value, self.folder)
         except ValueError as error:
             raise self.error(f"{key} must be {error}, not {self.value!r:.80}.") from None
+        except MontyError as error:  # of a dataclass
+            raise self.error(f"{key}: {error}") from error
 
     def error(self, message: str) -> MontyError:
         return MontyError(f"{self.origin}: {message}")
