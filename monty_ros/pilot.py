@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from monty_ros.actions import Result
-from monty_ros.cortex.change import change
+from monty_ros.cortex.change import disagree
 from monty_ros.cortex.focus import Focus
 from monty_ros.cortex.goals import Goal, Sense
 from monty_ros.cortex.learning_module import LearningModule
@@ -188,8 +188,9 @@ class Pilot:
                 break
             focus.note(done[0].goal)
             sensed += self._learn_view(focus)
-            views = [*focus.views]
-            if any(change(old, views[-1]) > DISTURBED for old in views[:1] + views[-2:-1]):
+            *views, new = focus.views or [Percepts()]
+            slack = bool(self.motor.rig.urdf)  # an arm knows its camera's pose only roughly
+            if any(disagree(old, new, DISTURBED, slack) for old in views[:1] + views[-1:]):
                 return []
         seen = Percepts.join(sensed).surface
         for _ in range(DRIVEN_TAPS if self.motor.rig.base else STUDY_TAPS):

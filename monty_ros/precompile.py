@@ -2,16 +2,22 @@
 
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
 
 from monty_ros.agents import FingerAgent
 from monty_ros.ai import AI
 from monty_ros.bodies.twin.catalogue import mesh_path
 from monty_ros.bodies.twin.scene import default_scene
+from monty_ros.codecs.images import decode_depth
+from monty_ros.codecs.lenses import Lens, register
 from monty_ros.cortex.policy import Policy
 from monty_ros.evaluation.scenes import write_scenes
 from monty_ros.evaluation.walks import write_walks
 from monty_ros.files import recognize
 from monty_ros.progress import Progress, quietly
+from monty_ros.readings import Intrinsics
 from monty_ros.teaching.lessons import learn
 
 TICKS = {"handheld": 10, "so101": 120, "house": 120}  # in which each has looked, planned and moved
@@ -27,6 +33,7 @@ def compile_kernels(progress: Progress = quietly) -> None:
             else:
                 _read_files(memory)
         _feel_and_extend(memory)
+    _decode_depth()
 
 
 def _read_files(memory: Path) -> None:
@@ -36,6 +43,14 @@ def _read_files(memory: Path) -> None:
     (scene,) = write_scenes({"mug": mug}, folder, count=1)
     learn([mug, folder / "learn" / "walked.npz"], memory)
     list(recognize([mug, *folder.glob("test/*.npz"), scene], memory))
+
+
+def _decode_depth() -> None:
+    """A pixel with no reading, compressed as RVL and registered to another camera."""
+    data = bytes(12) + np.array([1, 1, 1 << 28], "<u4").tobytes()
+    depth = decode_depth(SimpleNamespace(format="16UC1; compressedDepth rvl", data=data))
+    lens = Lens(Intrinsics(1.0, 1.0, 0.0, 0.0), (1, 1))
+    register(depth, lens.intrinsics, np.eye(4), lens)
 
 
 def _feel_and_extend(memory: Path) -> None:

@@ -1,14 +1,19 @@
 """Noticing that two views of one place cannot both be of one thing that lay still."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 from scipy.spatial import KDTree
 
-from monty_ros.cortex.percepts import Percepts
+from monty_ros.cortex.percepts import Array, Percepts
 
 CLEARANCE = 0.008  # metres by which a camera must have seen past a point, beyond its noise
 NEAR = 0.05  # of a thing's size, between percepts whose colours are compared
 RECOLOURED = 0.25  # on the hue-saturation disc: more than a change of light
 LEAST_PAIRS = 20
+SLACKS = 0.005, 0.01  # metres. With each joint's zero a degree out, views lie about 5 mm apart
+WAYS = [way / np.linalg.norm(way) for way in np.array([*product((-1, 0, 1), repeat=3)]) if any(way)]
 
 
 def change(before: Percepts, after: Percepts) -> float:
@@ -18,6 +23,21 @@ def change(before: Percepts, after: Percepts) -> float:
     if _recoloured(before, after):
         return 1.0
     return max(_seen_through(before, after), _seen_through(after, before))
+
+
+def disagree(before: Percepts, after: Percepts, most: float, slack: bool) -> bool:
+    """Is the change over `most`? With `slack`, it must be so however a view is shifted a little."""
+    shifts = (metres * way for metres in (SLACKS if slack else ()) for way in WAYS)
+    return change(before, after) > most and all(
+        change(before, _shifted(after, shift)) > most for shift in shifts
+    )
+
+
+def _shifted(view: Percepts, shift: Array) -> Percepts:
+    pose = np.eye(4)
+    pose[:3, 3] = shift
+    empty = view.empty and view.empty._replace(pose=pose @ view.empty.pose)
+    return replace(view.moved(pose), empty=empty)
 
 
 def _seen_through(percepts: Percepts, view: Percepts) -> float:

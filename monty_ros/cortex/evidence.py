@@ -95,30 +95,42 @@ def surface_evidence(tables: Tables, trail: Sensed, guess: Hypothesis, stride: i
     model = tables.objects[guess.object]
     total, count = 0.0, 0
     for i in range(0, len(trail.percepts), stride):
-        percept = trail.percepts[i]
+        total += trail.percepts[i].weight * _evidence(tables, model, trail.percepts[i], guess)
         count += 1
-        location = carry(guess.pose, vector(percept.location))
-        normal = rotate(guess.pose, vector(percept.normal))
-        found = nearest(tables, model, location, normal)
-        nats, missing = MISS, found < 0
-        if found >= 0:
-            point = tables.points[found]
-            offset = sub(location, vector(point.location))
-            height = dot(offset, vector(point.normal)) ** 2
-            overhang = max(square(offset) - height - slack(model, percept), 0.0)
-            missing = overhang > model.spacing**2
-            height_variance, normal_variance = variances(percept, point)
-            tilt = square(sub(normal, vector(point.normal)))
-            nats = SHAPE_GAIN - loss((height + overhang) / height_variance, HEIGHT_LOSS)
-            nats -= loss(TILT * tilt / normal_variance, NORMAL_LOSS)
-            nats -= VAGUE_SHAPE * math.log(normal_variance / expected_variance(percept))
-            if not math.isnan(percept.colour[0] + point.colour[0]):
-                misfit, eased = colour_misfit(percept, point, guess.light)
-                nats += COLOUR_GAIN - loss(misfit, COLOUR_LOSS) - VAGUE_COLOUR * math.log(eased)
-        if nats < 0:
-            nats = max(nats, _unseen(model, location, normal, missing))
-        total += percept.weight * max(nats, MISS)
     return total * len(trail.percepts) / max(count, 1) - _light_cost(trail, guess.light)
+
+
+@lean
+def contradiction(tables: Tables, trail: Sensed, guess: Hypothesis) -> float:
+    """The nats that speak against a hypothesis, but for gaps in its model."""
+    model, total = tables.objects[guess.object], 0.0
+    for percept in trail.percepts:
+        nats = _evidence(tables, model, percept, guess)
+        total += percept.weight * nats * (nats < GAP)
+    return -total - empty_evidence(tables, trail, model, guess.pose)
+
+
+@inline
+def _evidence(tables: Tables, model: Record, percept: Record, guess: Hypothesis) -> float:
+    location = carry(guess.pose, vector(percept.location))
+    normal = rotate(guess.pose, vector(percept.normal))
+    found = nearest(tables, model, location, normal)
+    nats, missing = MISS, found < 0
+    if found >= 0:
+        point = tables.points[found]
+        offset = sub(location, vector(point.location))
+        height = dot(offset, vector(point.normal)) ** 2
+        overhang = max(square(offset) - height - slack(model, percept), 0.0)
+        missing = overhang > model.spacing**2
+        height_variance, normal_variance = variances(percept, point)
+        tilt = square(sub(normal, vector(point.normal)))
+        nats = SHAPE_GAIN - loss((height + overhang) / height_variance, HEIGHT_LOSS)
+        nats -= loss(TILT * tilt / normal_variance, NORMAL_LOSS)
+        nats -= VAGUE_SHAPE * math.log(normal_variance / expected_variance(percept))
+        if not math.isnan(percept.colour[0] + point.colour[0]):
+            misfit, eased = colour_misfit(percept, point, guess.light)
+            nats += COLOUR_GAIN - loss(misfit, COLOUR_LOSS) - VAGUE_COLOUR * math.log(eased)
+    return max(nats, _unseen(model, location, normal, missing)) if nats < 0 else nats
 
 
 @inline

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from monty_ros.cortex.emptiness import SUNK, support_evidence
-from monty_ros.cortex.evidence import Hypothesis, surface_evidence, weigh
+from monty_ros.cortex.evidence import Hypothesis, contradiction, surface_evidence, weigh
 from monty_ros.cortex.jit import kernel, variable
 from monty_ros.cortex.pairs import BEARINGS, Pairs
 from monty_ros.cortex.percepts import Array
@@ -14,7 +14,7 @@ from monty_ros.cortex.refinement import DECAY, TIGHT, Play, nudge, refine
 from monty_ros.cortex.tables import Tables
 from monty_ros.cortex.tally import pose_of, tally
 from monty_ros.cortex.trail import Sensed
-from monty_ros.cortex.vectors import ZERO, Record, compose, rigid, vector
+from monty_ros.cortex.vectors import ZERO, Record, compose, rigid, square, vector
 
 LEAST_SUPPORT = 0.3  # of the best in a tally, for a birth
 FIRST_SAMPLE = 12  # percepts that a newborn is first fitted to
@@ -27,6 +27,10 @@ POLISH_SAMPLE = 100
 POLISH_STEPS = 2
 CHALLENGED = 2  # objects, or twice as many if they fit
 NUDGED = 4  # hypotheses
+CONTRADICTED = 8.0  # nats against a pose's shape, from which it is reconsidered
+CLEARED = 0.33  # the share of them that another pose may leave
+FAULT = 5.0  # times over that they then count
+REPEATS = 4  # of each turn, as an open model has only small ones
 SWEEP_TURNS = 16
 SWEEP_BIRTHS = 100  # for each object
 
@@ -121,6 +125,31 @@ def challenge(tables: Tables, trail: Sensed, living: Array, nudges: int) -> Arra
         offer(tables, trail, pool, guess)
         offer(tables, trail, pool, _polish(tables, trail, guess))
     return survivors(pool)
+
+
+@kernel
+def reconsider(tables: Tables, trail: Sensed, unlit: Sensed, leader: Hypothesis) -> Hypothesis:
+    """The likeliest pose of an open model. `unlit` is the trail with no colour.
+
+    A side that was never learned gives no evidence, so the leader turns one that was to the
+    sensor, even if that leaves a handle unexplained. Here such a fault of shape counts for more.
+    """
+    model, best = tables.objects[leader.object], leader
+    against = contradiction(tables, unlit, leader)
+    if against < CONTRADICTED or square(vector(model.opening)) == 0:
+        return leader
+    most, play = leader.evidence - FAULT * against, Play(model.spacing, 0.0, ZERO)
+    stride = max(len(trail.percepts) // POLISH_SAMPLE, 1)
+    for turn in tables.turns[model.first_turn : model.first_turn + model.turns]:
+        guess = leader
+        for _ in range(REPEATS):
+            guess = Hypothesis(leader.object, compose(rigid(turn), guess.pose), leader.light, 0.0)
+            guess = _polish(tables, trail, refine(tables, trail, guess, stride, variable(1), play))
+            left = contradiction(tables, unlit, guess)
+            score = guess.evidence - FAULT * left
+            if score > most and guess.evidence > 0 and left < CLEARED * against:
+                best, most = guess, score
+    return best
 
 
 @kernel

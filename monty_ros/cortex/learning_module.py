@@ -3,6 +3,7 @@
 import numpy as np
 
 from monty_ros.cortex.belief import Belief, believe
+from monty_ros.cortex.hypotheses import reconsider
 from monty_ros.cortex.likeness import CONFLICT, look_alike, tells_apart
 from monty_ros.cortex.memory import Index
 from monty_ros.cortex.percepts import Array, Percepts
@@ -83,8 +84,10 @@ class LearningModule:
         belief = believe(self.index.names, self.evidence())
         if belief.object is None or not len(self.living):
             return belief
-        best = self._poses_of(self.index.names.index(belief.object))[0]
-        return belief._replace(pose=np.linalg.inv(as_matrix(best["pose"])))
+        best, trail = load(self._poses_of(self.index.names.index(belief.object))[0]), self.trail
+        if self._search and trail.seen_weight:
+            best = reconsider(self._search.tables, trail.sensed, trail.unlit, best)
+        return belief._replace(pose=np.linalg.inv(as_matrix(np.array(best.pose))))
 
     def evidence(self, look_alike: float = LOOK_ALIKE) -> Array:
         """For each object in memory, in nats against "something I don't know"."""

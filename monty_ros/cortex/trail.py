@@ -67,6 +67,13 @@ class Trail:
         normals = self.sensed.percepts["normal"]
         return not self._looks and bool(np.square(normals.mean(0)).sum() > FLAT)
 
+    @property
+    def unlit(self) -> Sensed:
+        """With no colour."""
+        percepts = self.sensed.percepts.copy()
+        percepts["colour"] = np.nan
+        return self.sensed._replace(percepts=percepts)
+
     def add(self, percepts: Percepts) -> None:
         _, _, views, depth, paths, light_noise = self.sensed
         if len(percepts.paths):

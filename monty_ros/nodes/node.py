@@ -33,6 +33,7 @@ CHORES = 0.25
 REPORT = 1.0
 SILENCE = 3.0
 THROTTLE = 10.0
+ROS_OWN = {"use_sim_time", "start_type_description_service"}  # parameters
 # DDS itself renews this lease, so a node that is thinking hard is not taken for dead.
 ALIVE = QoSProfile(
     depth=1, liveliness=LivelinessPolicy.AUTOMATIC, liveliness_lease_duration=Duration(seconds=1)
@@ -57,8 +58,10 @@ class Node(rclpy.node.Node):  # type: ignore[misc]
     patience = 0.05  # seconds that it waits for a message before it works anyway
 
     def __init__(self, kind: str) -> None:
-        super().__init__(kind)
-        take_settings(self._parameter_overrides)
+        super().__init__(kind, automatically_declare_parameters_from_overrides=True)
+        take_settings(given := self.get_parameters_by_prefix(""))
+        for name in given.keys() - ROS_OWN:  # `parameter` declares each anew, with its type
+            self.undeclare_parameter(name)
         self.log = self.get_logger()
         self._loop = SingleThreadedExecutor()
         self._loop.add_node(self)

@@ -18,9 +18,7 @@ class Realism:
     dark: bool = False  # cameras give neither colour nor depth
     backlash: float = math.radians(1)  # of each turning joint, from one side to the other
     encoder_step: float = math.tau / 4096  # radians
-    zero_error: float = (
-        0.0  # radians by which each joint's calibration is off, one way or the other
-    )
+    zero_error: float = 0.0  # radians by which each joint's calibration is off, either way
     latency: float = 0.03  # seconds before a command takes effect
     taxel_noise: float = 5e-5  # newtons
     taxel_drift: float = 5e-6  # newtons a tick
