@@ -114,9 +114,9 @@ def test_with_no_file_it_saves_to_a_new_one():
 
 
 def test_what_was_learned_is_saved_when_the_loop_fails(tmp_path):
-    with default_scene(ai := AI().open(tmp_path / "a.monty"), "handheld"):
-        with pytest.raises(ZeroDivisionError):
-            ai.subscribe(lambda _: 1 / 0).run()
+    ai = AI().open(tmp_path / "a.monty")
+    with default_scene(ai, "handheld"), pytest.raises(ZeroDivisionError):
+        ai.subscribe(lambda _: 1 / 0).run()
     assert store.names(ai.path) == ["object-1"]
 
 
