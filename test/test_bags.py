@@ -353,3 +353,21 @@ def test_a_long_topic_s_index_is_sorted_on_disk():
         tracemalloc.stop()
     order = np.argsort(times, kind="stable")
     assert np.array_equal(rows[:, [0, 3]].T, [times[order], order])
+
+
+@pytest.mark.parametrize("spoilt", [b"\0", b"\5" + b"\x7f" * 8], ids=["zeros", "size"])
+def test_damage_in_a_chunk_with_no_checksum_is_told_of(tmp_path, spoilt):
+    file = storage_file(write_bag(tmp_path / "bag", camera(frames := noise(3))))
+    data = bytearray(file.read_bytes())
+    time = (EPOCH + SECOND // 5).to_bytes(8, "little")
+    record = data.index(time * 2) - 15  # of the last frame's first message
+    data[record : record + len(spoilt)] = spoilt
+    file.write_bytes(data)
+    assert_same(recording := open_recording(file), frames[:2])
+    assert "a chunk of it is damaged" in recording.faults[0]
+
+
+def test_a_bag_has_one_name_by_whichever_path(tmp_path):
+    path = write_bag(tmp_path / "mug", camera(noise(1)), "mcap file")
+    given = path, path / "metadata.yaml", storage_file(path).rename(path / "mug.mcap.zstd")
+    assert [found.name for found in find_inputs(given)] == ["mug"] * 3

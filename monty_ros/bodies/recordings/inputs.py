@@ -97,13 +97,22 @@ def _expand(source: str) -> list[Input]:
     path = Path(source)
     if not source or not path.exists():
         raise MontyError(f"{source}: No such file or directory.")
-    own_name = Path(os.path.normpath(path.absolute())).name if path.is_dir() else path.stem
+    own_name = _own_name(path)
     if kind := kind_of(path):
         return [Input(kind, path, own_name, source)]
     if path.is_dir() and (meshes := _name_meshes(path, own_name)):
         return [Input(Kind.MESH, mesh, name, source) for mesh, name in meshes]
     kinds = ", ".join(kind.value for kind in Kind if kind is not Kind.OTHER)
     raise MontyError(f"{source}: an input must be {kinds} or a folder of meshes.")
+
+
+def _own_name(path: Path) -> str:
+    if path.name == BAG_METADATA:  # every bag has one
+        path = path.parent
+    if path.is_dir():
+        return Path(os.path.normpath(path.absolute())).name
+    bag = BAG_FILE.fullmatch(path.name)
+    return path.name[: bag.start(1) - 1] if bag else path.stem
 
 
 def _name_meshes(folder: Path, own_name: str) -> list[tuple[Path, str]]:

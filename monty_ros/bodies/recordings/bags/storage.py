@@ -83,21 +83,22 @@ class Mcap(Chunked):
     def scan(self) -> Iterator[tuple[Topic, int, Place]]:
         self._types: dict[int, str] = {}
         self.file.seek(len(self.MAGIC))
-        yield from self._records(self.file, self.size, 0, 0)
+        yield from self._records(self.file, self.size, outer=True)
 
     def _records(
-        self, stream: BinaryIO, end: int, chunk: int, base: int
+        self, stream: BinaryIO, end: int, chunk: int = 0, outer: bool = False
     ) -> Iterator[tuple[Topic, int, Place]]:
-        """Those of the file, or of a chunk. `base` is where an uncompressed chunk's begin."""
+        """Those of the file, which are `outer`, or of a chunk."""
         while (start := stream.tell() + self.RECORD.size) <= end:
             opcode, size = self.RECORD.unpack(stream.read(self.RECORD.size))
-            if opcode == Opcode.CHUNK and stream is self.file:
+            if opcode == Opcode.CHUNK and outer:
                 yield from self._chunk(start, whole=start + size <= end)
             elif not opcode or start + size > end:
+                stream.seek(start - self.RECORD.size)
                 break
             elif opcode == Opcode.MESSAGE:
                 channel, _, time, _ = self.MESSAGE.unpack(stream.read(head := self.MESSAGE.size))
-                yield self.topics[channel], time, (chunk, base + start + head, size - head)
+                yield self.topics[channel], time, (chunk, start + head, size - head)
             elif opcode == Opcode.SCHEMA:
                 schema = Schema.read(ReadDataStream(stream))
                 self._types[schema.id] = schema.name
@@ -105,20 +106,26 @@ class Mcap(Chunked):
                 found = Channel.read(ReadDataStream(stream))
                 kind = self._types.get(found.schema_id, "")
                 self.topics.setdefault(found.id, Topic(found.topic, kind, found.message_encoding))
-            elif opcode == Opcode.FOOTER:
+            elif opcode == Opcode.FOOTER and outer:
                 return
             stream.seek(min(start + size, end))
-        if stream is self.file:
+        if outer:
             self.faults.add(CUT)
+        elif stream.tell() != end:  # many writers leave out the checksum that would show this
+            raise EOFError
 
     def _chunk(self, at: int, whole: bool) -> Iterator[tuple[Topic, int, Place]]:
         """A damaged chunk is passed over. Of one that is cut short, what is there is kept."""
         try:
-            codec, crc, start, _ = self._chunk_header(at)
-            data = self._inflate(at)
+            codec, crc, start, size = self._chunk_header(at)
+            data = self._inflate(at) if codec or crc else b""
             if whole and crc and zlib.crc32(data) != crc:
                 raise ValueError("its checksum is wrong")
-            yield from self._records(BytesIO(data), len(data), *((at, 0) if codec else (0, start)))
+            if codec:
+                yield from self._records(BytesIO(data), len(data), at)
+            else:  # in place, which steps over the images
+                self.file.seek(start)
+                yield from self._records(self.file, min(start + size, self.size))
         except MontyError:
             raise
         except Exception:
