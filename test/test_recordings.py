@@ -103,12 +103,13 @@ def test_a_scene(scene):
     assert next(iter(read_scene(scene)))[1].masks is None
 
 
-def test_a_scene_in_grey_or_without_colour(scene):
+def test_a_scene_in_grey_has_no_colour(scene):
     (scene / "rgb").rename(scene / "aside")
     assert [reading.rgb for _, reading in read_scene(scene)] == [None, None]
-    for frame in (2, 10):
-        put_image(scene / f"gray/{frame:06}.tif", np.full((24, 32), 77, "u1"))
-    assert all((r.rgb == np.full((24, 32, 3), 77)).all() for _, r in read_scene(scene))
+    for folder in "gray", "rgb":
+        for frame in (2, 10):
+            put_image(scene / f"{folder}/{frame:06}.png", np.full((24, 32), 77, "u1"))
+        assert [reading.rgb for _, reading in read_scene(scene)] == [None, None]
 
 
 def cut(path):

@@ -45,8 +45,10 @@ class Shot:
         depth[~((depth > 0) & (depth < np.inf))] = 0
         rgb = masks = None
         if self.colour is not None:
-            as_stored = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-            rgb = cv2.cvtColor(_read_image(self.colour, as_stored, raw.shape), cv2.COLOR_BGR2RGB)
+            as_stored = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+            image = _read_image(self.colour, as_stored, raw.shape)
+            # A grey image says nothing of colour: it does not say that things are grey.
+            rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.ndim == 3 else None
         if self.masks is not None:
             grey = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH
             masks = tuple(_read_image(path, grey, raw.shape) > 0 for path in self.masks)
@@ -93,7 +95,7 @@ def read_scene(folder: str | Path, masks: bool = False) -> Scene:
             int(k): v for k, v in json.loads(read_bytes(folder / CAMERAS, MAX_BYTES)).items()
         }
     depths = _images(folder / "depth")
-    colours = _images(folder / "rgb") or _images(folder / "gray")
+    colours = _images(folder / "rgb")
     outlines = _images(folder / "mask_visib") if masks else {}
     if not depths:
         raise MontyError(f"{folder}: it has no depth images, such as depth/000001.png.")
