@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,7 @@ from monty_ros.bodies.recordings.frames import Recording
 from monty_ros.bodies.recordings.inputs import RECORDINGS, Input, name_inputs
 from monty_ros.bodies.recordings.recording import open_recording
 from monty_ros.cortex.memory import Memory
-from monty_ros.cortex.object_model import ObjectModel
 from monty_ros.cortex.percepts import Percepts
-from monty_ros.cortex.registration import Fit, register
 from monty_ros.errors import MontyError
 from monty_ros.files import default_memory
 from monty_ros.geometry import Array, invert
@@ -26,10 +23,6 @@ from monty_ros.teaching.choosing import Choice
 from monty_ros.teaching.studies import Study, study
 
 log = logging.getLogger(__name__)
-
-# A camera errs alike in every view of one recording, so a model's own scatter does not show it.
-BIAS = 0.002, 0.0, 0.08, 0.2  # deviations of height (metres), normal, tint and lightness
-BLEMISHES = 0.08  # the share of a recorded surface that may be glints, shadows and fattened edges
 
 
 def learn(
@@ -57,8 +50,11 @@ def learn(
     for each in found:
         lessons.setdefault(each.name, []).append(each)
     shown = {e.path: open_recording(e.source, masks, topics) for e in found if e.kind in RECORDINGS}
-    if not shown and (masks or topics or any(part is not None for part in (at, box, frame))):
+    pointed = any(part is not None for part in (at, box, frame))
+    if not shown and (masks or topics or pointed):
         raise MontyError("--at, --box, --frame, --masks and --topic are for recordings.")
+    if pointed and shown and all(recording.contacts for recording in shown.values()):
+        raise MontyError("--at, --box and --frame need a recording that has depth images.")
     store.check_writable(path := Path(model or default_memory()))
     builds_on = store.is_begun(path) and (shown or lessons.keys() & store.names(path))
     memory = store.load(path) if builds_on else Memory()
@@ -81,7 +77,7 @@ def learn(
 def learn_study(memory: Memory, name: str, studied: Study) -> Array:
     """Start or extend a model. Returns its pose in the optical frame of the chosen picture."""
     try:
-        return invert(studied.camera) @ learn_in_place(memory, name, studied.views, _lay)
+        return invert(studied.camera) @ learn_in_place(memory, name, studied.views)
     except MontyError as error:
         raise MontyError(f"{studied.source}: {error}") from None
 
@@ -93,14 +89,6 @@ def _knocks(recording: Recording) -> Percepts:
     if not len(heard):
         raise MontyError(f"{recording.source}: it has no depth images or knocks to learn from.")
     return Percepts(knocks=heard)
-
-
-def _lay(known: ObjectModel, recorded: ObjectModel) -> Fit:
-    """Register them, forgiving what another camera, or another day's light, would change."""
-    points = recorded.points.copy()
-    points["spread"] += np.square(BIAS)
-    fit = register(known, replace(recorded, points=points))
-    return fit._replace(conflict=max(fit.conflict - BLEMISHES, 0))
 
 
 def _account(name: str, studied: Study) -> str:

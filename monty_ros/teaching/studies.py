@@ -83,7 +83,8 @@ def choose_in(frame: Frame, sight: Sight, choice: Choice) -> tuple[Array, Bounds
 
 def chosen_frame(recording: Recording, choice: Choice) -> Frame:
     """The frame that the user points in: the first with depth, from the one that they name."""
-    numbers = recording.numbers
+    if not (numbers := recording.numbers):
+        raise MontyError(f"{recording.source}: it has no depth images to point in.")
     if choice.frame is not None:
         if choice.frame not in numbers:
             raise MontyError(
