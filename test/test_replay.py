@@ -165,6 +165,9 @@ def test_a_bag_of_knocks_alone_teaches_and_names_a_sound(run, model, tmp_path):
     assert (first.object, first.position) == ("mug", None) and first == again
     (truth := tmp_path / "truth.csv").write_text("object\nmug")
     assert evaluate(bag, heard, truth).summary.accuracy == 1
+    for more in (), ("--preview", tmp_path / "p.png"):
+        with pytest.raises(MontyError, match="depth images"):
+            monty("learn", bag, "--model", heard, "--frame", 0, *more)
 
 
 def test_a_bag_of_touches_alone_names_and_places_an_object(model, tmp_path):
@@ -253,6 +256,14 @@ def test_single_objects_are_scored_by_their_files(model, tmp_path):
     with pytest.raises(MontyError, match="is not BOP's results"):
         monty("evaluate", tmp_path / "0.npz", "--model", model, "--truth", truth, "--csv", truth)
 
+    (tmp_path / "more").mkdir()
+    namesake = shutil.copy(tmp_path / "1.npz", tmp_path / "more/0.npz")
+    with pytest.raises(MontyError, match=r"'0\.npz' could be"):
+        evaluate([tmp_path / "0.npz", namesake], model, truth)
+    truth.write_text("source,object\n0.npz,mug\nl.npz,mug")
+    doubts = evaluate(sorted(tmp_path.glob("*.npz")), model, truth).doubts
+    assert doubts == [f"Inputs that have no truth, so not scored: {tmp_path / '1.npz'}."]
+
 
 def test_each_result_finds_one_label_at_most_and_the_nearest():
     def at(x):
@@ -290,6 +301,9 @@ def test_the_command_reports_exports_and_gates(scene, model, tmp_path):
     parser.handle_data, parser.handle_starttag = texts.append, lambda tag, _: tags.append(tag)
     parser.feed(report.read_text())
     assert ODD in texts and "50.0%" in texts and not {"b", "script", "link"} & {*tags}
+    gate = "--baseline", report.with_suffix(".outcomes.json"), "--report", report
+    with pytest.raises(MontyError, match="would write over"):
+        monty("evaluate", scene, "--model", worse, *gate)
     with pytest.raises(MontyError, match=r"ends in \.html"):
         monty("evaluate", scene, "--model", model, "--report", model)
 

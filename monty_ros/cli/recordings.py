@@ -10,7 +10,6 @@ from monty_ros.cli import bench
 from monty_ros.cli.options import Cluster, Inputs, Json, Model, Workers
 from monty_ros.cli.output import note, say, say_figures, say_json, say_result, say_table, working
 from monty_ros.cli.view import Report, View, watching
-from monty_ros.errors import MontyError
 
 app = Typer()
 
@@ -71,14 +70,15 @@ def evaluate(
     from monty_ros.evaluation import evaluate as api
     from monty_ros.evaluation import exports
     from monty_ros.insights import html
-    from monty_ros.insights.report import inputs_of, last_run, write_report
+    from monty_ros.insights.files import check_writable
+    from monty_ros.insights.report import given_baseline, last_run, write_report
 
     if report:
         html.check_page(report)
-    _check_output(csv, ".csv")
     if csv:
         exports.check_bop_csv(csv)
-    before = exports.read_baseline(baseline) if baseline else None
+        check_writable(csv)
+    before = given_baseline(baseline, report) if baseline else None
     with watching(view, pausable=True) as watch:
         with working() as progress:
             trial = inputs, model, truth, masks, topics or (), start
@@ -87,11 +87,11 @@ def evaluate(
         warnings = [*evaluation.doubts, *(f"Worse than the baseline: {how}." for how in worse)]
         warnings += ["Latencies include the viewer, and any pause."] * view
         if report:
-            earlier = before or last_run(report, inputs_of(evaluation))
+            earlier = before or last_run(report, evaluation.inputs)
             write_report(report, evaluation, warnings, earlier)
         if csv:
             text, left_out = exports.as_bop_csv(evaluation)
-            csv.write_text(text)
+            html.write(csv, text)
             if left_out:
                 note(f"{csv} leaves out what has no BOP id: {', '.join(sorted(left_out))}.")
         if as_json:
@@ -143,12 +143,3 @@ def bench_bags(
     with working():
         figures = time_bag(scene, model, seconds)
     (say_json if as_json else say_figures)(figures)
-
-
-def _check_output(path: Path | None, *suffixes: str) -> None:
-    """Before the long work. The suffix keeps a slip from writing over a memory or a bag."""
-    if path is None:
-        return
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise MontyError(f"{path}: name a file that ends in {suffixes[0]}.")
-    path.parent.mkdir(parents=True, exist_ok=True)

@@ -24,7 +24,7 @@ from monty_ros.evaluation.evaluation import Evaluation, Trial
 from monty_ros.evaluation.labels import BOP_LABELS, Frames
 from monty_ros.evaluation.scoring import Outcome, judge
 from monty_ros.evaluation.truth import Truth
-from monty_ros.evaluation.truth_files import Labels, labels_of, read_truth
+from monty_ros.evaluation.truth_files import Labels, check_sources, labels_of, read_truth
 from monty_ros.loading import Paths, listed
 from monty_ros.progress import Progress, quietly
 from monty_ros.warmup import warm_mind
@@ -72,6 +72,7 @@ def evaluate(
     """
     found = {os.path.realpath(each.path): each for each in find_inputs(listed(inputs))}.values()
     labels, model = read_truth(Path(truth)) if truth else None, model or files.default_memory()
+    check_sources((str(each.path) for each in found), labels or {})
     common = (masks, topics, start), Path(model).absolute(), uuid4()
     cases = [Case(f._replace(path=f.path.absolute()), _given(f, labels), *common) for f in found]
     if truth and not any(case.labels for case in cases):

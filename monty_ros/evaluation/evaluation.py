@@ -19,7 +19,7 @@ from monty_ros.geometry import Array, transform
 SAME_PLACE = 0.08  # metres between the middles of two objects, if one was taken for the other
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Trial:
     """One frame of a recording, or one input that is a single object."""
 
@@ -65,6 +65,10 @@ class Evaluation:
     faults: Sequence[str] = ()  # why the inputs are partial
     absent_frames: int = 0  # that have labels, but are in no recording
 
+    @property
+    def inputs(self) -> list[str]:
+        return [*dict.fromkeys([*self.recordings, *(trial.source for trial in self.trials)])]
+
     def outcomes(self) -> Iterator[tuple[Trial, Outcome]]:
         return ((trial, outcome) for trial in self.trials for outcome in trial.outcomes)
 
@@ -82,7 +86,11 @@ class Evaluation:
         labels = [o.truth for _, o in self.outcomes() if o.truth]
         strangers = {label.name for label in labels if not label.known}
         unseen = {label.name for label in labels} - {each.name for each in labels if each.expected}
+        scored = {trial.source for trial in self.trials if trial.labelled}
         doubts = {
+            "Inputs that have no truth, so not scored": ", ".join(
+                source for source in self.inputs if source not in scored
+            ),
             "Not in the memory, so not expected": ", ".join(sorted(strangers)),
             "Never half in view at the true pose, so not expected": ", ".join(
                 sorted(unseen - strangers)

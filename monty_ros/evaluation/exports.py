@@ -1,5 +1,6 @@
 """An evaluation as JSON and as BOP's CSV, and its comparison with an earlier one."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, fields
@@ -31,7 +32,10 @@ def as_json(evaluation: Evaluation) -> dict[str, Any]:
             key: getattr(outcome.result, key, None)
             for key in ("object", "confidence", "position", "orientation", "frame_id", "track")
         }
-        | {key: getattr(outcome.error, key, None) for key in ("adds_mm", "degrees")}
+        | {
+            key: None if math.isnan(value := getattr(outcome.error, key, math.nan)) else value
+            for key in ("adds_mm", "degrees")
+        }
         for trial, outcome in evaluation.outcomes()
     ]
     about = {"model": evaluation.model, "partial": bool(evaluation.faults)}
@@ -70,6 +74,8 @@ def as_bop_csv(evaluation: Evaluation) -> tuple[str, set[str]]:
 
 def check_bop_csv(path: Path) -> None:
     """Earlier results may be written over, but no other table, such as the truth."""
+    if path.suffix.lower() != ".csv" or path.is_dir():
+        raise MontyError(f"{path}: name a file that ends in .csv.")
     if path.exists():
         with path.open("rb") as file:
             if file.read(len(BOP_HEADER)) not in (b"", BOP_HEADER.encode()):

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -54,21 +54,30 @@ def read_truth(path: Path) -> Labels:
 
 def labels_of(source: str, labels: Labels) -> Frames:
     """Those for every input, and those that name this one or give its path."""
-    spellings = (
-        None,
-        _short(Path(os.path.normpath(Path(source).absolute())).name),
-        os.path.realpath(source),
-    )
     frames: Frames = {}
-    for spelling in spellings:
+    for spelling in None, _name(source), os.path.realpath(source):
         for frame, each in labels.get(spelling, {}).items():
             frames.setdefault(frame, []).extend(each)
     return frames
 
 
+def check_sources(sources: Iterable[str], labels: Labels) -> None:
+    """A name that two inputs bear would give one of them the other's labels."""
+    named: dict[str, str] = {}
+    for source in sources:
+        if (name := _name(source)) in labels and named.setdefault(name, source) != source:
+            raise MontyError(
+                f"The truth's source {name!r} could be {named[name]} or {source}. Give its path."
+            )
+
+
+def _name(source: str) -> str:
+    return _short(Path(os.path.normpath(Path(source).absolute())).name)
+
+
 def _spelling(source: str, folder: Path) -> str:
     """A path is from the truth file's folder, or else from the working one."""
-    if len((path := Path(source)).parts) == 1 and path.name:
+    if len((path := Path(source)).parts) == 1 and path.name and not source.startswith("./"):
         return _short(path.name)
     return os.path.realpath(folder / path if os.access(folder / path, os.F_OK) else path)
 

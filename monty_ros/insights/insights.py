@@ -12,10 +12,9 @@ from monty_ros.ai import AI
 from monty_ros.bodies.twin.environment import Environment
 from monty_ros.components.settings import config, data_directory
 from monty_ros.errors import MontyError
-from monty_ros.evaluation.exports import read_baseline
 from monty_ros.evaluation.scorekeeper import SOURCE, Scorekeeper, twin_of
 from monty_ros.insights.html import check_page
-from monty_ros.insights.report import Earlier, last_run, write_report
+from monty_ros.insights.report import Earlier, given_baseline, last_run, write_report
 from monty_ros.insights.shots import Film
 from monty_ros.insights.still import Still
 from monty_ros.moments import Moment
@@ -92,7 +91,7 @@ class Insights:
         if _checked(ai) not in self._reports:
             number = f"-{len(self._reports) + 1}" if self._reports else ""
             check_page(path := Path(path or self.folder / f"benchmarks{number}.html").absolute())
-            earlier = read_baseline(baseline) if baseline else last_run(path, [SOURCE])
+            earlier = given_baseline(baseline, path) if baseline else last_run(path, [SOURCE])
             self._reports[ai] = _Report(ai, Scorekeeper(ai, env), path, earlier)
             self._note(f"The report is {path}")
         return self

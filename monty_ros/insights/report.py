@@ -18,6 +18,7 @@ from monty_ros.evaluation.labels import read_json
 from monty_ros.evaluation.scorekeeper import MISTAKES
 from monty_ros.insights import html, sheets
 from monty_ros.insights.failures import ANSWER_INK, TRUTH_INK, find_failures, illustrated
+from monty_ros.insights.files import writing
 from monty_ros.insights.portraits import portrait
 
 MAX_ROWS = 2000
@@ -65,11 +66,17 @@ def write_report(
 ) -> None:
     """The page, and its outcomes as CSV and JSON. The JSON serves as a baseline."""
     html.check_page(path)
-    data = {"inputs": inputs_of(evaluation)} | as_json(evaluation)
-    strict = json.loads(json.dumps(data), parse_constant=lambda _: None)  # JSON has no NaN
     html.write(path, render(evaluation, notes, earlier))
-    html.write(beside(path, ".json"), json.dumps(strict, indent=1))
+    with writing(data := beside(path, ".json")), data.open("w") as file:
+        json.dump({"inputs": evaluation.inputs} | as_json(evaluation), file, indent=1)
     html.write(beside(path, ".csv"), sheets.as_csv(evaluation), "utf-8-sig")  # as Excel needs
+
+
+def given_baseline(baseline: str | Path, report: Path | None) -> Earlier:
+    """Were the report to replace it, a worse run would pass the second time."""
+    if report and beside(report, ".json").resolve() == Path(baseline).resolve():
+        raise MontyError(f"{report} would write over the baseline. Copy {baseline}, and give that.")
+    return read_baseline(baseline)
 
 
 def last_run(path: Path, inputs: Sequence[str]) -> Earlier | None:
@@ -78,10 +85,6 @@ def last_run(path: Path, inputs: Sequence[str]) -> Earlier | None:
         if read_json(file := beside(path, ".json"))["inputs"] == [*inputs]:
             return read_baseline(file)
     return None
-
-
-def inputs_of(evaluation: Evaluation) -> list[str]:
-    return [*dict.fromkeys([*evaluation.recordings, *(t.source for t in evaluation.trials)])]
 
 
 def render(
@@ -97,7 +100,7 @@ def render(
     return html.render(
         "report.html",
         evaluation=evaluation,
-        inputs=inputs_of(evaluation),
+        inputs=evaluation.inputs,
         written=time.strftime("%Y-%m-%d %H:%M"),
         notes=[*notes, *(f"Partial: {fault}" for fault in evaluation.faults)],
         figures=[*_figures(evaluation, earlier or {})],
