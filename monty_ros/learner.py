@@ -1,7 +1,8 @@
 """How what is sensed enters the memory, with a teacher or without. In doubt, nothing changes."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +14,7 @@ from monty_ros.cortex.overlay import lopsided
 from monty_ros.cortex.pairs import build_pairs
 from monty_ros.cortex.percepts import Percepts
 from monty_ros.cortex.registration import (
+    NEAR_MISS,
     Fit,
     grown,
     register,
@@ -26,15 +28,16 @@ from monty_ros.names import check_name, is_provisional, provisional_name, provis
 
 log = logging.getLogger(__name__)
 
-TAUGHT_CONFLICT = 0.04  # a teacher vouches for the object, but not for the pose
+# A teacher vouches for the object, but not for the pose. Shares of the surfaces that may conflict:
+TAUGHT_CONFLICT = 0.04  # however little of them is shared
+BLEMISHED = 0.12  # with glints, shadows and fattened edges
+# A camera errs alike in every view of one study, so a model's own scatter does not show it.
+BIAS = 0.002, 0.0, 0.08, 0.2  # deviations of height (metres), normal, tint and lightness
+
 FAMILIAR = 0.04  # the share of a view that may be unexplained, of a thing that is well known
 HIDDEN = 0.08  # the share of a surface that may be missing, on a side that is now in view
 MAX_HABIT = 3  # times which those two may grow
 MAX_PROVISIONAL = 500  # objects
-
-
-class Misfit(MontyError):
-    """A study cannot be joined to the model of its name."""
 
 
 def teach(memory: Memory, name: str, percepts: Percepts) -> None:
@@ -45,12 +48,7 @@ def teach(memory: Memory, name: str, percepts: Percepts) -> None:
     memory.lessons.append(f"learn {name}")
 
 
-def learn_in_place(
-    memory: Memory,
-    name: str,
-    study: Sequence[Percepts],
-    lay: Callable[[ObjectModel, ObjectModel], Fit] = register,
-) -> Array:
+def learn_in_place(memory: Memory, name: str, study: Sequence[Percepts]) -> Array:
     """From percepts in the fixed frame, of a thing that lay still. Returns its pose there.
 
     A new model has the fixed frame's axes, centred under it. A known one is extended, in any pose.
@@ -59,9 +57,8 @@ def learn_in_place(
     known = memory.get(name, ObjectModel())
     if len(known.points):
         new, place = _in_place(name, percepts, ObjectModel())
-        fit = lay(known, new)
-        if fit.conflict > TAUGHT_CONFLICT:
-            raise Misfit(
+        if (fit := _vouched_fit(known, new)).conflict > BLEMISHED:
+            raise MontyError(
                 f"This does not fit what is known as {name!r}, which stays as it was. Give it "
                 f"another name, or forget {name!r} first."
             )
@@ -125,6 +122,19 @@ def absorb(memory: Memory, study: Sequence[Percepts], belief: Belief) -> Belief:
         return Belief()
     memory[name := provisional_name([*memory, *memory.former])] = new
     return Belief(name, 1.0, place)
+
+
+def _vouched_fit(known: ObjectModel, new: ObjectModel) -> Fit:
+    """If need be, it forgives what another camera or another day's light would change.
+
+    That is a last resort, as it also overlooks the markings that tell a can's top from its base.
+    """
+    fit = register(known, new)
+    if fit.conflict <= (BLEMISHED if fit.shared >= NEAR_MISS else TAUGHT_CONFLICT):
+        return fit
+    points = new.points.copy()
+    points["spread"] += np.square(BIAS)
+    return register(known, replace(new, points=points), fit.pose)
 
 
 def _fits(

@@ -73,6 +73,16 @@ def test_a_wrong_match_never_spoils_a_model():
     assert memory["mug"] is samples.model("mug")
 
 
+def test_a_teacher_is_believed_in_another_light_but_the_ai_alone_is_not():
+    (study,) = side("teapot", (0, 1, 1))
+    study.surface["colour"][:, 0] += 0.24
+    memory = samples.memory("teapot")
+    assert absorb(Memory(memory), [study], Belief()).object != "teapot"
+    pose = learn_in_place(memory, "teapot", [study])
+    turn = Rotation.align_vectors([(1, 0, 1)], [(0, 1, 1)])[0]
+    assert pose == pytest.approx(make_pose((1, 2, 0), turn.as_quat()), abs=0.05)
+
+
 @pytest.mark.parametrize("ticks", [4, 8, 12])
 def test_a_thing_that_is_swapped_while_it_is_studied_leaves_no_mixture(ticks):
     stage = Stage(ai := AI().add_agents(EyeAgent()), "handheld", seed=0)
