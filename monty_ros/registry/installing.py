@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name
 from monty_ros.components import catalogue
 from monty_ros.components.values import nearest
 from monty_ros.errors import MontyError
+from monty_ros.folders import locked
 from monty_ros.registry.entries import Entry
-from monty_ros.registry.files import locked
 from monty_ros.registry.index import Index, Place, opened, shown
 from monty_ros.registry.pins import (
     SEAL,

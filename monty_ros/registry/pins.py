@@ -8,8 +8,8 @@ from monty_ros.components.catalogue import PACKAGES
 from monty_ros.components.roles import role_at
 from monty_ros.components.settings import project_folder, settings
 from monty_ros.errors import MontyError
+from monty_ros.folders import write_whole
 from monty_ros.registry.entries import Entry, dump, parse, sha256
-from monty_ros.registry.files import write_whole
 from monty_ros.registry.index import SHIPPED, Place, locate, newest, opened
 
 LOCK = "monty.lock"

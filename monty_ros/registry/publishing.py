@@ -10,8 +10,8 @@ from pathlib import Path
 import jinja2
 
 from monty_ros.errors import MontyError
+from monty_ros.folders import locked, write_whole
 from monty_ros.registry.entries import Entry, dump, sha256
-from monty_ros.registry.files import locked, write_whole
 from monty_ros.registry.index import (
     INDEX,
     SHIPPED,

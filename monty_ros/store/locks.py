@@ -1,12 +1,11 @@
 """Locks beyond SQLite's own. The system drops them when their process dies, however it dies."""
 
 import fcntl
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from monty_ros.errors import MontyError
+from monty_ros.folders import locked
 
 IN_USE = "a running robot is saving to it. Stop that robot first, or use another file."
 
@@ -15,16 +14,10 @@ def beside(path: Path, kind: str) -> Path:
     return Path(f"{path.resolve()}-{kind}")
 
 
-@contextmanager
-def turn_in(path: Path) -> Iterator[int]:
+def turn_in(path: Path) -> AbstractContextManager[int]:
     """Wait for a turn to make or claim a file in a path's folder. Gives the folder's descriptor."""
     (folder := path.resolve().parent).mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield descriptor
-    finally:
-        os.close(descriptor)
+    return locked(folder)
 
 
 def check_unclaimed(path: Path) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Writers take turns. It leaves no file behind."""
+def locked(folder: Path) -> Iterator[int]:
+    """Writers take turns. It leaves no file behind, and gives the folder's descriptor."""
     handle = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
+        yield handle
     finally:
         os.close(handle)
 
