@@ -162,6 +162,7 @@ class Keeper:
             for name, seen in (theirs.sightings | memory.sightings).items()
             if name in memory
         }
+        use_cache(memory)
         self._saved, self._version = Draft.of(theirs), latest
 
     def _write(self, draft: Draft, taught: bool) -> int:

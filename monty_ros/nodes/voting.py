@@ -49,7 +49,7 @@ class VoterNode(Node):
         models = store.load(self.parameter("model", "", "A copy of the leader's memory."))
         self.mind.memory.update({name: models[name] for name in self.share.names([*models])})
         self.voter = _voter_id(self.share, [*models])
-        use_cache(self.mind.memory)
+        use_cache(self.mind.memory, models)
         warm_mind(self.mind)
         self.send = self.speak(PointCloud2, "monty/votes")
         self.listen(PointCloud2, "monty/ballots", self._vote, 1)
