@@ -54,7 +54,7 @@ class Track:
         whole = 1 / (1 + math.exp(-self.trust))
         if which.object is None or whole < NAMED:
             likely = (which.object,) if which.object else which.candidates
-            return Belief(None, 1 - whole, None, likely, likely[0])
+            return Belief(None, 1 - whole, None, likely, which.object or which.runner_up)
         return which._replace(confidence=whole * which.confidence, pose=np.linalg.inv(self._pose))
 
     def seek(self, scene: Scene) -> tuple[Claim, float]:
