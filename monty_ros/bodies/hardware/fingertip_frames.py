@@ -55,7 +55,6 @@ class Parser:
     """Finds the sound frames in a stream. How the stream is chunked makes no difference."""
 
     def __init__(self) -> None:
-        self.damaged = 0  # stretches of the stream that were no frame
         self.other_version: int | None = None  # of the last sound frame that was not ours
         self._rest = b""
 
@@ -68,8 +67,6 @@ class Parser:
             sound = 3 < len(piece) < _LONGEST and crc_hqx(plain, 0xFFFF) == 0
             if sound and plain[0] == VERSION and len(plain) == _FRAME.size + 3:
                 frames.append(Frame(*_FRAME.unpack_from(plain, 1)))
-            else:
-                self.damaged += 1
-                if sound and plain[0] != VERSION:
-                    self.other_version = plain[0]
+            elif sound and plain[0] != VERSION:
+                self.other_version = plain[0]
         return frames
