@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import is_dataclass
 from numbers import Real
 from pathlib import Path
-from types import NoneType, UnionType
+from types import GenericAlias, NoneType, UnionType
 from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from monty_ros.errors import MontyError
@@ -48,7 +48,7 @@ def is_off(value: object) -> bool:
 
 def kind_of(default: object) -> Any:
     if isinstance(default, list | tuple):
-        return list[kind_of(default[0]) if default else Any]  # type: ignore[index,misc]
+        return GenericAlias(list, kind_of(default[0]) if default else Any)
     return Any if default is None else Path if isinstance(default, Path) else type(default)
 
 

@@ -56,7 +56,7 @@ def describe(wheel: Path) -> Entry:
             if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED:
                 raise MontyError(f"{wheel.name} unpacks to over {MAX_UNPACKED:,} bytes.")
             (info,) = (p for p in zipfile.Path(archive).iterdir() if p.name.endswith(".dist-info"))
-            package = metadata.PathDistribution(info)  # type: ignore[arg-type]
+            package = metadata.PathDistribution(info)  # type: ignore[arg-type,unused-ignore]
             components = tuple(sorted(catalogue.declared(package.entry_points)))
             urls = [each for each in package.requires or () if Requirement(each).url]
             about = package.name, package.version, package.metadata.get("Summary", "")[:1000]  # type: ignore[attr-defined]
