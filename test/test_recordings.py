@@ -210,3 +210,8 @@ def test_bad_inputs(tree, source, name, message):
 def test_the_real_mesh_folders(data):
     names = [found.name for found in name_inputs([data / "ycb"])]
     assert len(names) == 78 and "025_mug" in names
+
+
+def test_a_folder_of_scenes_points_to_them(scene):
+    with pytest.raises(MontyError, match=r"Name each, such as .*scène"):
+        find_inputs([scene.parent])

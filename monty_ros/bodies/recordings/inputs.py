@@ -102,6 +102,9 @@ def _expand(source: str) -> list[Input]:
         return [Input(kind, path, own_name, source)]
     if path.is_dir() and (meshes := _name_meshes(path, own_name)):
         return [Input(Kind.MESH, mesh, name, source) for mesh, name in meshes]
+    inner = (each for each in _listing(path) if each.exists()) if path.is_dir() else ()
+    if held := next(filter(kind_of, inner), None):
+        raise MontyError(f"{source}: it holds inputs, but is none. Name each, such as {held}.")
     kinds = ", ".join(kind.value for kind in Kind if kind is not Kind.OTHER)
     raise MontyError(f"{source}: an input must be {kinds} or a folder of meshes.")
 
