@@ -34,11 +34,7 @@ def sense_file(found: Input, units: str | None) -> Percepts:
         return Percepts.of_sounds(sounds)
     from monty_ros.bodies.recordings.percept_files import read_percepts
 
-    names = "location_noise", "normal_noise_degrees", "hsv_noise"
-    noise = {name: config(f"percept_files.{name}") for name in names}
-    if min(noise.values()) <= 0:
-        raise MontyError(f"No sensor is exact: set percept_files' noise above 0, not {noise}.")
-    return read_percepts(found.path, **noise)
+    return read_percepts(found.path, **config("percept_files"))
 
 
 def sense_contacts(

@@ -10,13 +10,13 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
-import trimesh
 from scipy.spatial import KDTree
 
 from monty_ros.actions import Result
 from monty_ros.agenda import Job
 from monty_ros.ai import AI
 from monty_ros.bodies.recordings.frames import Frame, Recording
+from monty_ros.bodies.recordings.meshes import sample_surface
 from monty_ros.bodies.twin import catalogue
 from monty_ros.bodies.twin.environment import Environment
 from monty_ros.bodies.twin.things import Thing
@@ -189,9 +189,7 @@ class Scorekeeper:
 
     def _surface(self, thing: Thing) -> KDTree:
         if (digest := thing.solid.digest) not in self._surfaces:
-            corners = thing.solid.triangles.reshape(-1, 3)
-            mesh = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3), process=False)
-            self._surfaces[digest] = KDTree(trimesh.sample.sample_surface(mesh, SAMPLES, seed=0)[0])
+            self._surfaces[digest] = KDTree(sample_surface(thing.solid.triangles, SAMPLES))
         return self._surfaces[digest]
 
 

@@ -77,13 +77,10 @@ class SceneScore:
 
 
 def surface_of(mesh_path: Path) -> KDTree:
-    import trimesh
-
-    from monty_ros.bodies.recordings.meshes import read_mesh
+    from monty_ros.bodies.recordings.meshes import read_mesh, sample_surface
 
     mesh = read_mesh(mesh_path)
-    shape = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
-    return KDTree(trimesh.sample.sample_surface(shape, SAMPLES, seed=0)[0])
+    return KDTree(sample_surface(mesh.vertices[mesh.faces], SAMPLES))
 
 
 def pose_error(surface: KDTree, true: Array, reported: Array) -> PoseError:

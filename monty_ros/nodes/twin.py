@@ -13,12 +13,13 @@ from tf2_msgs.msg import TFMessage
 
 from monty_ros.actions import TICK, Drive, Look
 from monty_ros.bodies.hil.robot import in_the_loop
-from monty_ros.bodies.recordings.recorder import SURFACES, TRUTH, encode_surfaces, encode_truth
+from monty_ros.bodies.recordings.recorder import encode_surfaces, encode_truth
 from monty_ros.bodies.twin.scene import default_scene
 from monty_ros.codecs.cameras import PRESETS, info_topic
 from monty_ros.codecs.headers import SECOND, Header, Message, encode_time
 from monty_ros.codecs.images import encode_image
 from monty_ros.codecs.lenses import encode_lens
+from monty_ros.codecs.streams import SURFACES, TRUTH
 from monty_ros.codecs.transforms import encode_pose, encode_transforms
 from monty_ros.components.settings import config
 from monty_ros.errors import MontyError

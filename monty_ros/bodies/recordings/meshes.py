@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import trimesh
 
 from monty_ros.bodies.recordings.files import reading
 from monty_ros.bodies.recordings.mesh_formats import check_faces, check_texture, parse
@@ -29,6 +30,13 @@ def read_mesh(path: str | Path, units: str | None = None) -> Mesh:
         mesh = _flatten(parse(Path(path)), UNITS[units or "m"])
         _check(mesh, units)
     return mesh
+
+
+def sample_surface(triangles: Array, count: int) -> Array:
+    """Points spread by area over (N, 3, 3) corners. They are the same every time."""
+    corners = triangles.reshape(-1, 3)
+    mesh = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3), process=False)
+    return np.asarray(trimesh.sample.sample_surface(mesh, count, seed=0)[0])
 
 
 def _flatten(scene: Any, metres: float) -> Mesh:

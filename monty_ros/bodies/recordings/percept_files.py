@@ -27,8 +27,8 @@ def read_percepts(
     hsv_noise: float = 0.1,
 ) -> Percepts:
     """The readings of a percept file. It has no noise figures, so the caller gives them."""
-    if min(location_noise, normal_noise_degrees, hsv_noise) < 0:
-        raise MontyError("The noise of a percept file cannot be negative.")
+    if min(noise := (location_noise, normal_noise_degrees, hsv_noise)) <= 0:
+        raise MontyError(f"No sensor is exact: set percept_files' noise above 0, not {noise}.")
     with reading(Path(path), "an .npz of percepts"):
         arrays = _read_arrays(Path(path))
         _check(arrays)

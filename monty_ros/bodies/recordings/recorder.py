@@ -7,8 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from monty_ros import store
 from monty_ros.actions import Action, Result
 from monty_ros.agenda import Job
@@ -28,8 +26,6 @@ from monty_ros.readings import CameraReading, Reading
 
 if TYPE_CHECKING:
     from monty_ros.bodies.twin.environment import Environment
-
-__all__ = ["SURFACES", "TRUTH", "encode_surfaces", "encode_truth", "record_run"]
 
 VERSION = 1  # of monty/run and monty/ticks
 SURFACE_POINTS = 14_000
@@ -141,10 +137,8 @@ def encode_truth(header: Header, env: "Environment") -> Fields:
 
 def encode_surfaces(env: "Environment", names: Iterable[str] | None = None) -> Iterator[Fields]:
     """For each object, a cloud in its own frame."""
-    import trimesh
+    from monty_ros.bodies.recordings.meshes import sample_surface  # trimesh is slow to load
 
     for name in sorted(env.objects if names is None else names):
-        corners = env.objects[name].solid.triangles.reshape(-1, 3)
-        mesh = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3), process=False)
-        points = trimesh.sample.sample_surface(mesh, SURFACE_POINTS, seed=0)[0]
+        points = sample_surface(env.objects[name].solid.triangles, SURFACE_POINTS)
         yield Header(0, name).fields | encode_cloud({"location": points})
