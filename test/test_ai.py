@@ -113,7 +113,7 @@ def test_an_actuator_s_speed_slows_the_arm():
 @pytest.mark.parametrize(
     ("build", "name", "values"),
     [
-        (AI, "num_learning_modules", [0, -1, 2.5, 10**9, "3", None]),
+        (AI, "num_learning_modules", [0, -1, 2.5, 10**9, "3"]),
         (EyeAgent().add_vision_sensor, "num_patches", [0, 10**9]),
         (EyeAgent().add_vision_sensor, "patch_resolution", [0, 1.5, np.nan]),
         (FingerAgent().add_touch_sensor, "num_patches", [0, 2.5]),

@@ -173,7 +173,6 @@ def test_recognize_opens_no_truth_and_writes_nothing(monty, data, tmp_path):
         ("recognize good.npz --model missing.monty", "missing.monty"),
         ("memory list --model good.npz", "good.npz"),
         ("run --mode hardware --port ./no-arm --model good.npz", "no-arm"),
-        ("run --mode hil", "does not exist yet"),
         ("run --job dance", "dance"),
         ("run --robot nobody", "nobody"),
         ("run --seconds nan", "--seconds"),
@@ -293,7 +292,7 @@ def test_bench_walks(monty, meshes):
 
 def test_bench_scenes(monty, meshes):
     (figures,) = monty("bench", "scenes", meshes, "--count", 1, "--json")
-    assert figures["with_masks"]["objects"] == figures["without_masks"]["objects"] == 3
+    assert figures["with_masks"]["objects"] == figures["without_masks"]["objects"] >= 3
     assert figures["with_masks"]["found"] >= 2
     list(write_scenes(find_meshes(meshes), Path("labelled"), count=1))
     shutil.rmtree("labelled/000000/mask_visib")

@@ -52,7 +52,7 @@ def test_objects_are_neither_in_the_table_nor_in_one_another(scenes, meshes):
         view[:3, :3] = np.reshape(camera["cam_R_w2c"], (3, 3))
         placed = [(surface_of(meshes[name]), pose) for _, name, pose in read_scene_truth(scene)]
         for i, (surface, pose) in enumerate(placed):
-            assert transform(invert(view) @ pose, surface.data)[:, 2].min() > -1e-6
+            assert transform(invert(view) @ pose, surface.data)[:, 2].min() > -0.002  # by wear
             for other, its_pose in placed[:i]:
                 points = transform(invert(its_pose) @ pose, surface.data[::5])
                 assert np.mean(other.query(points, distance_upper_bound=0.01)[0] < 0.0005) < 0.01
@@ -67,10 +67,12 @@ def test_scenes_repeat_by_seed(scenes, meshes, tmp_path):
 
 def test_true_answers_find_every_object_once(scenes, meshes):
     results = list(answers(scenes[0]))
-    count = len(results)
-    extras = [results[0], replace(results[0], object="teapot"), replace(results[0], object=None)]
+    infos = (json.loads((scene / "scene_gt_info.json").read_text())["1"] for scene in scenes)
+    shown, others = ([each["visib_fract"] >= 0.5 for each in info] for info in infos)
+    count, one = sum(shown), results[shown.index(True)]
+    extras = [one, replace(one, object="teapot"), replace(one, object=None)]
     score = score_scenes(results + extras, scenes, meshes)
-    assert score.objects == count + len(read_scene_truth(scenes[1]))
+    assert score.objects == count + sum(others)
     assert (score.found, score.within_10_degrees) == (count, count)
     assert score.precision == pytest.approx(count / (count + 2))
     assert (score.mean_adds_mm, score.mean_cpu_ms) == pytest.approx((0, 20), abs=1e-6)

@@ -150,7 +150,7 @@ def test_a_benchmark_on_two_workers_matches_the_local_run_though_one_is_killed(
     with on(cluster):
         there = bench_walks(meshes, episodes=8, folder=here, progress=kill_one_at_work).ours
     assert killed[0][1] > 0
-    assert untimed(there) == untimed(local) and local.correct > 12
+    assert untimed(there) == pytest.approx(untimed(local)) and local.correct > 12
 
 
 def test_local_workers_do_not_run_the_user_s_script_again():

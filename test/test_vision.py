@@ -171,8 +171,9 @@ def test_any_mark_for_missing_depth_is_a_hole(table, hole):
     assert np.array_equal(*([each.mask for each in segments(f)] for f in (frame, marked)))
 
 
-def test_a_frame_with_no_colour_is_recognised_by_shape(ai, table):
-    frame = replace(table[0], rgb=None)
+@pytest.mark.parametrize("grey", [False, True])
+def test_a_frame_with_no_colour_is_recognised_by_shape(ai, table, grey):
+    frame = replace(table[0], rgb=table[0].rgb[..., [1, 1, 1]] if grey else None)
     assert np.isnan(segments(frame)[0].percepts(10).surface["colour"]).all()
     assert {"mug", "soup_can"} <= names(ai, frame)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from monty_ros.cli import bench
-from monty_ros.cli.options import Cluster, Inputs, Json, Model, Workers
+from monty_ros.cli.options import Cluster, Inputs, Json, Model, Units, Workers
 from monty_ros.cli.output import note, say, say_figures, say_json, say_result, say_table, working
 from monty_ros.cli.view import Report, View, watching
 
@@ -59,6 +59,7 @@ def evaluate(
     masks: Annotated[bool, Option("--masks", help="Use a BOP scene's mask_visib/.")] = False,
     topics: Topics = None,
     start: Annotated[float, Option(metavar="SECONDS", help="Skip a bag's beginning.")] = 0.0,
+    units: Units = None,
     workers: Workers = None,
     cluster: Cluster = None,
     as_json: Json = False,
@@ -82,7 +83,7 @@ def evaluate(
     with watching(view, pausable=True) as watch:
         with working() as progress:
             trial = inputs, model, truth, masks, topics or (), start
-            evaluation = api.evaluate(*trial, progress, watch)
+            evaluation = api.evaluate(*trial, progress, watch, units)
         worse = exports.regressions(evaluation.summary, before, tolerance) if before else []
         warnings = [*evaluation.doubts, *(f"Worse than the baseline: {how}." for how in worse)]
         warnings += ["Latencies include the viewer, and any pause."] * view

@@ -10,7 +10,7 @@ from monty_ros.cortex.flow import SAMPLE, flow
 from monty_ros.cortex.lattice import spread
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.percepts import Array
-from monty_ros.cortex.scene import Claim, Scene
+from monty_ros.cortex.scene import WHOLE, Claim, Scene
 from monty_ros.cortex.vectors import as_matrix, as_rows
 
 NAMED = 0.7  # the probability of being a whole known object that a name needs
@@ -101,6 +101,8 @@ class Track:
         row, self._evidence = module.living[:1].copy(), module.evidence(LOOK_ALIKE)
         self._anchor = row[0]["pose"].copy()
         row["pose"] = as_rows(as_matrix(self._anchor) @ back)
+        if row[0]["object"] != self.object:  # what was trusted was another
+            self.wholeness, self.trust = WHOLE, -math.inf
         self.claim = self.claim._replace(row=row)
 
     @property

@@ -39,6 +39,7 @@ class Case:
     options: tuple[bool, Sequence[str], float]  # masks, topics and start
     model: Path
     run: UUID  # the cases of one evaluation share an AI
+    units: str | None
 
     @cached_property
     def recording(self) -> Recording:
@@ -64,6 +65,7 @@ def evaluate(
     start: float = 0.0,
     progress: Progress = quietly,
     watch: Callable[[AI], object] | None = None,
+    units: str | None = None,
 ) -> Evaluation:
     """Score against a truth file or, with none, a scene's BOP labels or what the twin recorded.
 
@@ -73,11 +75,11 @@ def evaluate(
     found = {os.path.realpath(each.path): each for each in find_inputs(listed(inputs))}.values()
     labels, model = read_truth(Path(truth)) if truth else None, model or files.default_memory()
     check_sources((str(each.path) for each in found), labels or {})
-    common = (masks, topics, start), Path(model).absolute(), uuid4()
+    common = (masks, topics, start), Path(model).absolute(), uuid4(), units
     cases = [Case(f._replace(path=f.path.absolute()), _given(f, labels), *common) for f in found]
     if truth and not any(case.labels for case in cases):
         raise MontyError(f"{truth}: none of its labels is for these inputs. Check their source.")
-    ai = _recall(*common[1:])
+    ai = _recall(*common[1:3])
     try:
         if watch:
             watch(ai)
@@ -115,7 +117,7 @@ def _recall(model: Path, _run: UUID) -> AI:
 def _score(case: Case, progress: Progress = quietly) -> Scored:
     ai, source = _recall(case.model, case.run), case.found.source
     if case.found.kind not in RECORDINGS:
-        result = files.recognize_file(ai, case.found)
+        result = files.recognize_file(ai, case.found, case.units)
         known = Truth(ai.memory, case.labels)
         return Scored([_trial(source, None, [result], result.cpu_seconds, known)])
     recording = replace(case.recording, source=source, read=case.read)

@@ -188,8 +188,7 @@ class VisionSensorModule:
         reading.check()
         reading = self.prepare(reading)
         depth, rgb, (fx, fy, cx, cy) = reading.depth, reading.rgb, reading.intrinsics
-        if rgb is not None and np.mean(rgb[::8, ::8] >= DARK) < 0.01:
-            rgb = None  # the light is off: black is not the colour of things
+        rgb = rgb if rgb is not None and _has_colour(rgb[::8, ::8, :3]) else None
         height, width = depth.shape
         shrink = min(self.patch_resolution, MAX_WIDTH / width)
         size = max(round(width * shrink), 8), max(round(height * shrink), 8)
@@ -212,6 +211,11 @@ class VisionSensorModule:
         rgb = None if rgb is None else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
         frame = Frame(points, rgb, gains, intrinsics, rise, support, reading.pose, self.num_patches)
         return frame, masks
+
+
+def _has_colour(rgb: Array) -> bool:
+    """Neither the black of a dark room nor the grey of a mono camera is the colour of things."""
+    return bool(np.mean(rgb >= DARK) >= 0.01 and (rgb != rgb[..., :1]).any())
 
 
 def _square(radius: int) -> Array:
