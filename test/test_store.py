@@ -157,7 +157,7 @@ def test_a_flipped_bit_never_gives_a_different_memory(path):
             refused += 1
             with suppress(MontyError):
                 assert store.verify(path)
-    assert refused > 100
+    assert refused > 50  # how many bits matter depends on the version of SQLite
 
 
 def test_paths_that_cannot_hold_a_memory(path):
