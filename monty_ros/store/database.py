@@ -127,7 +127,9 @@ def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     if path.exists() and not path.is_file():
         raise MontyError(NOT_OURS)
     uri = f"{path.resolve().as_uri()}?mode={mode}"
-    with closing(sqlite3.connect(uri, PATIENCE, isolation_level=None, uri=True)) as database:
+    with closing(
+        sqlite3.connect(uri, timeout=PATIENCE, isolation_level=None, uri=True)
+    ) as database:
         database.execute("PRAGMA trusted_schema = OFF")
         database.execute("PRAGMA cell_size_check = ON")
         yield database
