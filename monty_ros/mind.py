@@ -22,7 +22,7 @@ from monty_ros.observation import Observation, View
 
 MAX_MODULES = 1000
 MAX_CAMERAS = 16  # whose objects are tracked at once
-EFFORT = 0.5  # of a learning module, for each of the many proposals in a view
+EFFORT = 0.4  # of a learning module, for each of the many proposals in a view
 MAX_STEPS = 5000  # of one recognition; a longer series of percepts is thinned
 
 

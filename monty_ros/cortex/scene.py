@@ -26,8 +26,9 @@ PLAIN_WORTH = 3.0  # times as many, for a proposal that only its colour makes
 OUTLINED = 0.1  # the share of a proposal's border that must stand out
 STANDING = 0.4  # and of a stranger's, for it to count as an object
 LARGEST = 2.0  # metres across; anything larger is a part of the room
-SAMPLE = 100  # percepts of a proposal or a claim
-RIVALS = 5  # objects whose claims are weighed, for one proposal
+PROPOSED = 64  # percepts that stand for a proposal
+CLAIMED = 100  # and for a claim
+RIVALS = 4  # objects whose claims are weighed, for one proposal
 
 # Nats of wholeness.
 ROUGH = -8.0  # for a newborn's claim to be fitted again
@@ -105,7 +106,7 @@ class Scene:
         members = widen(parts.links, self._lengths, self._convex, claimed)
         trail = Trail()
         if len(members) >= self._least:
-            trail.add(lattice.percepts(members, SAMPLE))
+            trail.add(lattice.percepts(members, CLAIMED))
         if len(trail) < LEAST_PERCEPTS:
             return Claim(row, members)
         row = hypotheses.settle(tables, trail.sensed, row, nudges)
@@ -125,7 +126,7 @@ class Scene:
 
     def _recognise(self, proposal: Array, ponder: Ponder) -> tuple[Claim, LearningModule] | None:
         # A proposal may be only a piece of its object, so nothing counts as hiding the rest.
-        percepts = self.lattice.percepts(proposal, SAMPLE, own=np.flatnonzero(self.free))
+        percepts = self.lattice.percepts(proposal, PROPOSED, own=np.flatnonzero(self.free))
         living = ponder(percepts, NOTHING).living
         firsts = np.sort(np.unique(living["object"], return_index=True)[1])[:RIVALS]
         claims = [self.claim(living[k : k + 1]) for k in firsts]

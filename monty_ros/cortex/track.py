@@ -18,6 +18,7 @@ COMPANY = 0.6  # how much a view's other things say of one, in nats a nat of the
 CERTAIN = 30.0  # nats
 LOOK_ALIKE = 0.07  # nats of lead, for each percept seen, that tell nothing
 STILL = 0.002  # metres
+WOBBLE = 0.7  # nats of wholeness, lost to noise alone
 NUDGES = 6
 FRESH = 0.3  # the share of the running mean of wholeness that is the last view's
 LOYALTY = 4.0  # nats by which trust may outlast wholeness, as while a hand is in the way
@@ -58,17 +59,16 @@ class Track:
         return which._replace(confidence=whole * which.confidence, pose=np.linalg.inv(self._pose))
 
     def seek(self, scene: Scene) -> tuple[Claim, float]:
-        """Its best claim on a new view: where it was, or where its surface seems to have gone.
+        """Its best claim on a new view: where its surface seems to have gone, or where it was.
 
         Also the share of that surface that looks as it did.
         """
-        claim = scene.claim(self.claim.row, NUDGES)
         matches, shift = flow(self._sample, scene.lattice)
-        if shift @ shift > STILL**2:
-            row = self.claim.row.copy()
-            row["pose"][0, 3] -= self._pose[:3, :3] @ shift
-            if (moved := scene.claim(row)).wholeness > claim.wholeness:
-                claim = moved
+        row, moved = self.claim.row.copy(), shift @ shift > STILL**2
+        row["pose"][0, 3] -= moved * self._pose[:3, :3] @ shift
+        claim = scene.claim(row, NUDGES)
+        if moved and claim.wholeness < self.wholeness - WOBBLE:  # the flow may have been misled
+            claim = max(claim, scene.claim(self.claim.row, NUDGES), key=lambda c: c.wholeness)
             claim = scene.claim(claim.row, NUDGES)
         return claim, len(matches) / len(self._sample)
 

@@ -16,6 +16,7 @@ from monty_ros.cortex.track import LOYALTY, Track
 
 FAILURES = 20  # proposals that may come to nothing, in one view
 SLUMP = 3.0  # nats of wholeness, lost or won at once, that call for a fresh look
+DOUBTFUL = 0.5  # nats of wholeness, under which a track has no name to protect
 SAME = 0.4  # the share of a piece that matches the last view, if it is the same surface
 CUT = 0.5  # the share of a view that is new, if it has nothing to do with the last
 
@@ -62,7 +63,8 @@ class Tracker:
         """If `wary`, whatever has changed is left to the search: it may be a look-alike."""
         for track in sorted(tracks, key=lambda track: -track.wholeness):
             claim, same = track.seek(scene)
-            if wary and (same < SAME or abs(claim.wholeness - track.wholeness) > SLUMP):
+            unlike = same < SAME and track.wholeness > DOUBTFUL
+            if wary and (unlike or abs(claim.wholeness - track.wholeness) > SLUMP):
                 continue
             # One that has been out of sight must prove itself again: another may be in its place.
             least = WHOLE - LOYALTY if track.missed == 1 else track.wholeness - SLUMP

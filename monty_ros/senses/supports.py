@@ -28,7 +28,7 @@ def find_supports(points: Array) -> Array:
     pixels = rng.integers(free.size, size=SAMPLES)
     least = max(LEAST_SHARE * np.count_nonzero(depth.ravel()[pixels]), 12)
     rise = np.full(points.shape[:2], np.inf, np.float32)
-    smooth, largest = cv2.medianBlur(np.ascontiguousarray(points[..., 2]), 3), None
+    smooth, largest = cv2.medianBlur(cv2.extractChannel(points, 2), 3), None
     for _ in range(PLANES):
         if len(pixels := pixels[free.ravel()[pixels]]) < least:
             break
@@ -136,12 +136,16 @@ def _lower(
     rise: Array, points: Array, smooth: Array, plane: Array, noise: float, extent: Array, step: int
 ) -> None:
     """Bring each pixel's rise down to that over one more plane, by its raw or its smooth depth."""
-    up, offset, cells = vector(plane), plane[3], np.arange(rise.shape[1]) // step
+    a, b, c, offset = plane.astype(np.float32)  # in single precision, so that it vectorises
+    cells, overs = np.arange(rise.shape[1]) // step, np.empty(rise.shape[1], np.float32)
     for v in range(rise.shape[0]):
-        within = extent[v // step]
-        for u in range(rise.shape[1]):
-            point = vector(points[v, u])
-            if within[cells[u]] and point[2] > 0:
-                along = dot(point, up)
-                over = min(abs(along + offset), abs(along * smooth[v, u] / point[2] + offset))
-                rise[v, u] = min(rise[v, u], over / _tolerance(point[2], noise))
+        within, row = extent[v // step], points[v].ravel()
+        if not within.any():
+            continue
+        for u in range(len(overs)):
+            z = row[3 * u + 2]
+            along = a * row[3 * u] + b * row[3 * u + 1] + c * z
+            over = min(abs(along + offset) * z, abs(along * smooth[v, u] + offset * z))
+            overs[u] = over / (z * np.float32(_tolerance(z, noise))) if z > 0 else np.inf
+        for u in range(len(overs)):
+            rise[v, u] = min(rise[v, u], overs[u]) if within[cells[u]] else rise[v, u]

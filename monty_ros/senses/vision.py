@@ -56,20 +56,23 @@ class Frame:
     num_patches: int
     _clearances: dict[int, Array] = field(default_factory=dict)
 
+    @cached_property
+    def depth(self) -> Array:
+        return cv2.extractChannel(self.points, 2)
+
     def clearance(self, step: int) -> Array:
         """How far the camera surely saw, at every `step`th pixel.
 
         Outlines are ragged, and depth is missing along them, so this is the least depth nearby.
         """
         if step not in self._clearances:
-            depth = cv2.medianBlur(np.where(self.support, BEYOND, self.points[..., 2]), 3)
+            depth = cv2.medianBlur(np.where(self.support, BEYOND, self.depth), 3)
             self._clearances[step] = cv2.erode(depth, _square(step))[::step, ::step].copy()
         return self._clearances[step]
 
     def lattice(self) -> Percepts:
         """Everything in view but the supports, for a `Lattice`."""
-        depth = self.points[..., 2]
-        mask = (depth > 0) & (depth < FURTHEST) & ~self.support
+        mask = (self.depth > 0) & (self.depth < FURTHEST) & ~self.support
         fitting = math.ceil(math.sqrt(np.count_nonzero(mask) / MAX_LATTICE))
         step = max(fitting, round(LATTICE_PITCH * self.intrinsics.fx), 1)
         surface = self.sense(mask, step * np.argwhere(mask[::step, ::step]))
@@ -120,7 +123,7 @@ class Segment:
     @cached_property
     def pixel_size(self) -> float:
         """In metres, at the segment's range."""
-        depth = self.frame.points[..., 2][tuple(self.pixels[:: 1 + len(self.pixels) // 50].T)]
+        depth = self.frame.depth[tuple(self.pixels[:: 1 + len(self.pixels) // 50].T)]
         return float(np.median(depth)) / self.frame.intrinsics.fx
 
     @property
@@ -224,7 +227,7 @@ def _square(radius: int) -> Array:
 
 def _colour_noise(colours: Array, rgb: Array) -> Array:
     """Highlights wash out vivid colours, and a channel at full scale could be any brighter."""
-    clipped = np.clip((rgb.max(1) - 235) / 20, 0, 1)
+    clipped = np.clip((np.maximum.reduce([*rgb.T]) - 235) / 20, 0, 1)
     tint = TINT_NOISE + VIVID_NOISE * np.hypot(colours[:, 0], colours[:, 1])
     return np.column_stack(
         np.broadcast_arrays(tint + CLIPPED_NOISE * clipped, HUE_NOISE, SHADE_NOISE)
