@@ -16,10 +16,11 @@ from monty_ros.cortex.vectors import as_matrix
 # When it is sure. Leads are in nats, and weights in independent percepts.
 KNOWN_LEAD = 16.0  # over "something I don't know"
 OBJECT_LEAD = 11.0  # over any other object
-WEARY = 0.04  # less, for each percept of a walk
-LEAST_LEAD = 6.0
+TWIN_FIT = 20.0  # a rival's evidence, beyond which it asks for more
+TWIN = 0.15  # for each nat of that
+MOST_LEAD = 17.0
 POSE_LEAD = 2.5  # over any pose that would look different
-POSE_NOISE = 0.0021  # metres, over the whole surface
+POSE_NOISE = 0.0023  # metres, over the whole surface
 KNOWN_WEIGHT = 16.0  # unless they are a finger's, each of which is aimed and shares no error
 UNKNOWN_LEAD = 12.0
 UNKNOWN_WEIGHT = 79.0  # two whole views
@@ -127,10 +128,9 @@ class LearningModule:
             return False
         evidence = self.evidence()
         second, first = np.sort(np.append(evidence, -np.inf))[-2:]
-        # A rival that is still close after a long walk will not be left far behind by a longer one.
-        lead = (
-            OBJECT_LEAD if len(trail.views) else max(OBJECT_LEAD - WEARY * trail.weight, LEAST_LEAD)
-        )
+        lead = OBJECT_LEAD
+        if not len(trail.views):  # chance gives a near twin more of a lead, the longer the walk
+            lead = min(lead + TWIN * max(second - TWIN_FIT, 0), MOST_LEAD)
         if first < KNOWN_LEAD or first - second < lead:
             return False
         tables, poses = self._search.tables, self._poses_of(int(evidence.argmax()))

@@ -1,6 +1,7 @@
 """How hard a learning module looks for hypotheses, and when."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,21 +11,32 @@ from monty_ros.cortex.shapes import Shapes
 from monty_ros.cortex.shortlist import plausibility
 from monty_ros.cortex.trail import Sensed
 
-PERCEPTS_A_SEARCH = 3
-CONTENT = 20.0  # nats; with such a leader, rivals are sought only before an answer
 PUZZLED = 14.0  # percepts; if nothing fits by then, it looks harder
 
-# Reference percepts, and objects tried for each.
+# Reference percepts.
 SEARCHES = 24
-BIRTHS = 12
 CHECKS = 12  # before any answer
-CHECK_BIRTHS = 8
 LAST_CHECKS = 20  # before "unknown"
-LAST_BIRTHS = 16
+LAST_BIRTHS = 16  # objects tried for each of those
 
 SHORTLIST = 96  # objects that one search tries, however many are known
-NUDGES = 40
 BLUR = {"location_noise": 0.004, "normal_noise": 0.25}  # between the poses of a sweep
+
+
+class Pace(NamedTuple):
+    content: float  # nats; with such a leader, rivals are sought only before an answer
+    percepts: int  # fresh ones, for each new reference
+    births: int  # objects tried for each reference
+    check_births: int  # the same, before an answer
+    nudges: int
+
+
+THOROUGH = Pace(20.0, 3, 12, 8, 40)
+BRISK = Pace(10.0, 5, 7, 5, 12)  # for a walk, whose every step brings another chance
+
+
+def _pace(trail: Sensed) -> Pace:
+    return THOROUGH if len(trail.views) or len(trail.paths) else BRISK
 
 
 class Search:
@@ -40,7 +52,7 @@ class Search:
         living = hypotheses.rescore(self.tables, trail, living)
         if len(trail.paths) and not len(trail.views):
             return self._sweep(trail, living)
-        if len(living) and living[0]["evidence"] >= CONTENT:
+        if len(living) and living[0]["evidence"] >= _pace(trail).content:
             return living
         if (
             not len(trail.views)
@@ -48,15 +60,15 @@ class Search:
             and not (len(living) and living[0]["evidence"] > 0)
         ):
             return self._search(trail, living, min(2 * fresh, self._searches, CHECKS), LAST_BIRTHS)
-        count = min(math.ceil(fresh / PERCEPTS_A_SEARCH), self._searches)
-        return self._search(trail, living, count, BIRTHS)
+        count = min(math.ceil(fresh / _pace(trail).percepts), self._searches)
+        return self._search(trail, living, count, _pace(trail).births)
 
     def double_check(self, trail: Sensed, living: Array) -> Array:
         """A lead means little until rivals have been looked for in earnest."""
-        living = self._search(trail, living, CHECKS, CHECK_BIRTHS)
+        living = self._search(trail, living, CHECKS, _pace(trail).check_births)
         if not len(living) or living[0]["evidence"] < 0:
             living = self._search(trail, living, LAST_CHECKS, LAST_BIRTHS)
-        return hypotheses.challenge(self.tables, trail, living, NUDGES)
+        return hypotheses.challenge(self.tables, trail, living, _pace(trail).nudges)
 
     def _search(self, trail: Sensed, living: Array, count: int, births: int) -> Array:
         references = self._rng.permutation(len(trail.percepts))[:count]
