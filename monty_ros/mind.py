@@ -12,6 +12,7 @@ from monty_ros.cortex.lattice import Lattice
 from monty_ros.cortex.learning_module import LearningModule
 from monty_ros.cortex.memory import Index, Memory
 from monty_ros.cortex.percepts import Array, Percepts
+from monty_ros.cortex.scene import masked_belief
 from monty_ros.cortex.tracking import Sight, Tracker
 from monty_ros.cortex.voting import learning_modules
 from monty_ros.errors import MontyError
@@ -108,7 +109,7 @@ class Mind:
                 module = self.attend()
                 for percepts in segment.scan():
                     module.step(percepts)
-                yield Sight(module.belief(), module.steps)
+                yield Sight(masked_belief(module), module.steps)
             return
         tracker = self._trackers.pop((view.camera, frame_id), None)
         if tracker is None or tracker.index is not self.memory.index:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monty_ros.cortex import hypotheses
+from monty_ros.cortex.belief import Belief
 from monty_ros.cortex.claims import on_surface, widen
 from monty_ros.cortex.lattice import Lattice
 from monty_ros.cortex.learning_module import LEAST_PERCEPTS, LearningModule
@@ -34,6 +35,8 @@ RIVALS = 4  # objects whose claims are weighed, for one proposal
 ROUGH = -8.0  # for a newborn's claim to be fitted again
 HOPEFUL = -5.0  # for its rivals to be looked for
 WHOLE = -2.0  # for it to hold its surface
+MASKED = -4.5  # for a name, where a user's mask vouches for the object
+MASK_SEAM = 0.1  # as a mask has no lattice to show its own
 
 
 class Claim(NamedTuple):
@@ -142,6 +145,18 @@ class Scene:
             if _alike(asked.members, best.members):
                 break
         return (best, module) if best.wholeness > WHOLE else None
+
+
+def masked_belief(module: LearningModule) -> Belief:
+    """Of a module that has seen one mask. That is an object, but it may fit a model by chance."""
+    belief, shapes, trail = module.belief(), module.index.shapes, module.trail
+    if belief.object is None or not (shapes and len(module.living) and trail.seen_weight):
+        return belief
+    guess, area = load(module.living[0]), math.log(trail.seen_weight)
+    nats = wholeness(read_signs(shapes.tables, trail.sensed, guess, MASK_SEAM, area))
+    if nats > MASKED:
+        return belief
+    return Belief(None, 1 / (1 + math.exp(nats - MASKED)), None, (belief.object,), belief.object)
 
 
 def _merit(claim: Claim) -> float:
