@@ -90,7 +90,8 @@ def _processes(count: int) -> Iterator[Map]:
     from loky import BrokenProcessPool, ProcessPoolExecutor
 
     limit_threads()
-    pool = ProcessPoolExecutor(count, initializer=_serve, initargs=[os.getpid()])
+    patient = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or it would take a large memory for a leak
+    pool = ProcessPoolExecutor(count, initializer=_serve, initargs=[os.getpid()], env=patient)
     try:
         yield pool.map
     except BrokenProcessPool as error:
