@@ -13,7 +13,7 @@ from monty_ros.cortex.percepts import Array
 from monty_ros.cortex.scene import WHOLE, Claim, Scene
 from monty_ros.cortex.vectors import as_matrix, as_rows
 
-NAMED = 0.7  # the probability of being a whole known object that a name needs
+NAMED = 0.75  # the probability of being a whole known object that a name needs
 COMPANY = 0.6  # how much a view's other things say of one, in nats a nat of their odds
 CERTAIN = 30.0  # nats
 LOOK_ALIKE = 0.07  # nats of lead, for each percept seen, that tell nothing
@@ -81,8 +81,8 @@ class Track:
         self._fit += FRESH * (claim.fit - self._fit)
         self._hold(claim, scene)
 
-    def weigh(self, known: int, strangers: int) -> None:
-        """Among unknown things a chance fit is likelier than among so many other known ones."""
+    def weigh(self, known: float, strangers: int) -> None:
+        """A chance fit is likelier among strangers than where other known things fill the view."""
         nats = self.wholeness + COMPANY * math.log((known + 1) / (strangers + 1))
         self.trust = min(max(self.trust, nats), nats + LOYALTY)
 

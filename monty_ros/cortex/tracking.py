@@ -55,8 +55,9 @@ class Tracker:
             turned.rethink(scene)
         strangers = [Sight(Belief(confidence=1.0), len(members)) for members in scene.strangers()]
         known = sum(track.wholeness > 0 for track in seen)
+        explained = 1 - np.count_nonzero(scene.free) / max(len(lattice), 1)
         for track in seen:
-            track.weigh(known - (track.wholeness > 0), len(strangers))
+            track.weigh(explained**2 * (known - (track.wholeness > 0)), len(strangers))
         return [Sight(track.belief(), track.steps, track.number) for track in seen] + strangers
 
     def _follow(self, scene: Scene, tracks: list[Track], wary: bool) -> None:
