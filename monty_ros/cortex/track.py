@@ -36,6 +36,7 @@ class Track:
     def __init__(self, number: int, claim: Claim, module: LearningModule, scene: Scene) -> None:
         self.number, self._module = number, module
         self.wholeness, self.trust = claim.wholeness, -math.inf
+        self.was_named = False
         self._fit = claim.fit
         self._hold(claim, scene)
         self._anchor, self._sides = module.living[0]["pose"].copy(), [self._side(scene)]
@@ -52,7 +53,7 @@ class Track:
     def belief(self) -> Belief:
         """Which object it is, if any is whole; and then how likely it is that one is."""
         which = believe(self._module.index.names, self._evidence - self._evidence.max() + CERTAIN)
-        whole = 1 / (1 + math.exp(-self.trust))
+        whole = self._whole
         if which.object is None or whole < NAMED:
             likely = (which.object,) if which.object else which.candidates
             return Belief(None, 1 - whole, None, likely, which.object or which.runner_up)
@@ -85,6 +86,7 @@ class Track:
         """A chance fit is likelier among strangers than where other known things fill the view."""
         nats = self.wholeness + COMPANY * math.log((known + 1) / (strangers + 1))
         self.trust = min(max(self.trust, nats), nats + LOYALTY)
+        self.was_named |= self._whole >= NAMED
 
     def sees_new_side(self, scene: Scene) -> bool:
         return bool((np.array(self._sides) @ self._side(scene)).max() < np.cos(NEW_SIDE))
@@ -104,6 +106,10 @@ class Track:
         if row[0]["object"] != self.object:  # what was trusted was another
             self.wholeness, self.trust = WHOLE, -math.inf
         self.claim = self.claim._replace(row=row)
+
+    @property
+    def _whole(self) -> float:
+        return 1 / (1 + math.exp(-self.trust))
 
     @property
     def _pose(self) -> Array:

@@ -17,11 +17,13 @@ from monty_ros.cortex.track import LOYALTY, Track
 FAILURES = 20  # proposals that may come to nothing, in one view
 SLUMP = 3.0  # nats of wholeness, lost or won at once, that call for a fresh look
 DOUBTFUL = 0.5  # nats of wholeness, under which a track has no name to protect
+SLIVER = 16.0  # independent percepts, under which a new piece can wait
 SAME = 0.4  # the share of a piece that matches the last view, if it is the same surface
 CUT = 0.5  # the share of a view that is new, if it has nothing to do with the last
 
 # In views, and not in seconds, so that a recording gives the same answers however it is stamped.
 MISSED = 60  # after which a lost track is forgotten
+GLIMPSED = 3  # the same, for one that never earned a name
 STALE = 30  # after which what came to nothing is due another look
 LEISURE = 8  # between such looks
 NOW, SOON = -2 * STALE, -STALE  # before any view
@@ -49,7 +51,7 @@ class Tracker:
         self._follow(scene, [t for t in self._tracks if t.missed == 1], wary=True)
         self._search(scene, ponder)
         self._follow(scene, [t for t in self._tracks if t.missed], wary=False)
-        self._tracks = [track for track in self._tracks if track.missed < MISSED]
+        self._tracks = [track for track in self._tracks if _is_worth_keeping(track)]
         seen = [track for track in self._tracks if not track.missed]
         if turned := next((track for track in seen if track.sees_new_side(scene)), None):
             turned.rethink(scene)
@@ -85,7 +87,9 @@ class Tracker:
                 self._tracks.append(Track(self._number(claim, scene), claim, module, scene))
         searched[searched == NOW] = self._views - STALE  # a first look is soon followed by a second
         searched[scene.tried if scene.tried.any() else due] = self._views
-        searched[~scene.free] = NOW  # should its track be lost
+        for track in (track for track in self._tracks if not track.missed):
+            missable = track.was_named or track.wholeness > DOUBTFUL  # should it be lost
+            searched[track.claim.members] = NOW if missable else self._views
         self._last = scene.lattice, searched
 
     def _searched(self, scene: Scene) -> Array:
@@ -101,7 +105,8 @@ class Tracker:
             if len(views) > SAME * len(sample):
                 searched[piece] = views[len(views) // 2]
             else:  # slivers come and go at the edges of every view
-                striking = lattice.worth(piece) == WORTH or lattice.outline(piece) > STANDING
+                worth = lattice.worth(piece)
+                striking = worth == WORTH or (worth > SLIVER and lattice.outline(piece) > STANDING)
                 searched[piece], new = NOW if striking else SOON, new + len(piece)
         return np.full(len(lattice), NOW) if new > CUT * len(lattice) else searched
 
@@ -114,3 +119,10 @@ class Tracker:
             self._tracks.remove(old := min(near, key=lambda track: math.dist(track.place, place)))
             return old.number
         return next(self._numbers)
+
+
+def _is_worth_keeping(track: Track) -> bool:
+    """Each costs a fit in every view, and a room offers many that will never be named."""
+    if track.was_named:
+        return track.missed < MISSED
+    return track.missed < GLIMPSED and track.wholeness > WHOLE
