@@ -18,7 +18,6 @@ TEST = [
     "playwright>=1.45",
     "psutil>=6",
     "pytest>=7.4",
-    "pytest-timeout>=2.2",
     "pytest-xdist>=3.5",
     "setuptools>=70.1",  # so that a plug-in's wheel is built with no network
     *chain(*EXTRAS.values()),
