@@ -93,6 +93,7 @@ def test_the_page_shows_the_robot_think_and_can_pause_and_step(insights, page):
             inks = (0, 145, 213), (255, 204, 0)
             return all((np.abs(picture - ink).max(2) < 12).sum() > 20 for ink in np.array(inks))
 
+        page.add_style_tag(content="[role=alert] { display: none }")  # a notice that covers them
         until(shows_ghost_and_percepts)
         page.add_style_tag(content="canvas { display: none }")  # with no GPU, drawing is slow
 

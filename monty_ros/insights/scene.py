@@ -183,5 +183,4 @@ def aim(server: Server, centre: Array, eye: Array, up: Array) -> None:
     first = server.initial_camera
     first.position, first.look_at, first.up = eye, centre, up
     for page in server.get_clients().values():
-        with page.atomic():
-            page.camera.position, page.camera.look_at, page.camera.up_direction = eye, centre, up
+        server.turn(page)

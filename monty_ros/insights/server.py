@@ -22,10 +22,19 @@ class Server(viser.ViserServer):
             super().__init__(HOST, port, label="monty", verbose=False)
         self._websock_server.on_client_connect(self._admit)
         self._websock_server.on_client_disconnect(lambda page: self.pages.discard(page.client_id))
+        self.on_client_connect(self.turn)  # the view may have moved while the page was loading
         self.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=BRAND)
         self.scene.configure_default_lights(cast_shadow=False)
         self.initial_camera.fov = 0.8  # radians
         self.url = f"http://{HOST}:{self.get_port()}"
+
+    def turn(self, page: viser.ClientHandle) -> None:
+        """Give a page the view that a new one starts with."""
+        first, camera = self.initial_camera, page.camera
+        with page.atomic():
+            camera.position, camera.look_at = first.position, first.look_at
+            if first.up is not None:
+                camera.up_direction = first.up
 
     def request_share_url(self, verbose: bool = True) -> None:
         """Any page could ask viser to publish the camera's view on the internet."""
