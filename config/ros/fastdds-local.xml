@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For discovery:=localhost. The LOCALHOST discovery range only seeks no other host: it listens on
-     every interface, and answers any host that names this one as a static peer. So this replaces
-     that range, and listens on loopback alone. The buffers are those of fastdds.xml. -->
+<!-- For discovery:=localhost, where sockets are small. The LOCALHOST discovery range only seeks no
+     other host: it listens on every interface, and answers any host that names this one as a static
+     peer. So this replaces that range, and listens on loopback alone. The buffers are fastdds.xml's. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>

@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For the vision node. Over shared memory, a frame must fit the buffer of its publisher, which
-     is not ours to size. Over UDP it need only fit ours. The rest is as in fastdds-local.xml. -->
+<!-- For discovery:=localhost, where sockets may hold a frame. Over shared memory, a frame must fit
+     the buffer of its publisher, which is not ours to size, and a node that was killed may hear
+     nothing when it is back. The rest is as in fastdds-local.xml. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>

@@ -49,7 +49,7 @@ def run(kind: str, ending: threading.Event) -> None:
         raise MontyError(f"Name a node: {', '.join(KINDS)}.")
     module, name = KINDS[kind].split(".")
     launcher = int(os.environ.get(LAUNCHER) or os.getpid())
-    dds.configure(takes_frames=kind in ("vision", "recorder"))
+    dds.configure()
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     try:
         node = getattr(import_module(f"monty_ros.nodes.{module}"), name)()

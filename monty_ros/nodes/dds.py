@@ -14,7 +14,7 @@ KILTED = 9  # its version of rclpy; the first with Fast DDS 3, which renamed tha
 UDP_LIMIT, UDP_BUFFER = Path("/proc/sys/net/core/rmem_max"), 4 * 2**20  # bytes
 
 
-def configure(takes_frames: bool) -> None:
+def configure() -> None:
     """Sockets on loopback alone, and buffers that hold whole frames."""
     local = os.environ.setdefault(RANGE, "LOCALHOST") == "LOCALHOST"
     if local and os.environ.get("ROS_DISTRO") == "humble":  # which ignores the range
@@ -25,7 +25,7 @@ def configure(takes_frames: bool) -> None:
     profile = "fastdds.xml"
     if local and not os.environ.get("ROS_STATIC_PEERS"):
         roomy = UDP_LIMIT.exists() and int(UDP_LIMIT.read_text()) >= UDP_BUFFER
-        profile = "fastdds-udp.xml" if takes_frames and roomy else "fastdds-local.xml"
+        profile = "fastdds-udp.xml" if roomy else "fastdds-local.xml"
         os.environ[RANGE] = "SYSTEM_DEFAULT"  # any other would add a socket on every interface
     name = PROFILE if int(version("rclpy").split(".")[0]) >= KILTED else OLD_PROFILE
     os.environ[name] = str(CONFIG / "ros" / profile)

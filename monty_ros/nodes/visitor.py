@@ -99,7 +99,7 @@ def visit(robot: str | Path, camera: str | None = None, namespace: str = "") -> 
     """Discovery is as for the graph: on this host, unless the environment says otherwise."""
     for name, value in plan({"mode": "hardware", "namespace": namespace}).environment.items():
         os.environ.setdefault(name, value)
-    dds.configure(takes_frames=True)
+    dds.configure()
     words = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
     for name, value in {"robot": str(robot), "camera": camera or "default"}.items():
         words += "-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"
