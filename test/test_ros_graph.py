@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import math
 import os
+import signal
 import time
 from collections import deque
 from pathlib import Path
@@ -71,6 +72,7 @@ class Launcher(launching.Launcher):
 @pytest.fixture(autouse=True)
 def own_domain(monkeypatch, tmp_path):
     Launcher.children.clear()
+    monkeypatch.setenv("PYTHONFAULTHANDLER", "1")
     with private_domain(monkeypatch, tmp_path):
         yield
 
@@ -91,7 +93,10 @@ def table(data, tmp_path_factory):
 def until(node, done, meanwhile=lambda: None, period=0.1):
     end = time.monotonic() + PATIENCE
     while not (value := done()):
-        assert time.monotonic() < end, "it never happened"
+        if time.monotonic() > end:
+            for child in Launcher.children:  # each then prints where it was
+                child.send_signal(signal.SIGABRT)
+            pytest.fail(f"it never happened. These nodes were heard: {node.get_node_names()}")
         assert not any((child.poll() or 0) > 0 for child in Launcher.children), "a node failed"
         meanwhile()
         node.wait(period)
