@@ -2,7 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Two workers. A file stays on one, so what its tests share is built once.
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
-GRAPH_PYTEST := MONTY_NEED_ROS=1 .venv-ros/bin/python -m pytest
 GRAPH_TESTS := $(wildcard test/test_ros_graph*.py)
 
 # "yes" where rclpy's wheels exist, and no ROS installation is sourced.
@@ -29,9 +28,7 @@ ifeq ($(WHEELS),yes)
 test: system ros
 	$(PYTEST) $(addprefix --ignore=,$(GRAPH_TESTS))
 	@# A graph's nodes mostly wait for each other, so two graphs can share two cores.
-	@# Once in about a hundred starts, a graph has given no answer. A failure gets one more try.
-	$(GRAPH_PYTEST) --numprocesses=2 --dist=worksteal $(GRAPH_TESTS) || \
-		$(GRAPH_PYTEST) --last-failed $(GRAPH_TESTS)
+	MONTY_NEED_ROS=1 .venv-ros/bin/python -m pytest --numprocesses=2 --dist=worksteal $(GRAPH_TESTS)
 else
 test: system setup
 	$(PYTEST)
